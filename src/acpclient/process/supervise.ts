@@ -1,0 +1,128 @@
+import type { ChildProcess } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { messageOf, SubagentError } from "../errors.js";
+import type { Env } from "../request.js";
+import { settlesWithin } from "../waiting.js";
+import { removeScratch } from "./scratch.js";
+import { processTable } from "./table.js";
+import { ProcessTree } from "./tree.js";
+import { startWatchdog, type Watchdog } from "./watchdog.js";
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export interface StopOptions {
+  /** How long the program may take to leave by itself once its stdin is closed. Default 500 ms. */
+  eofMs?: number;
+  /** How long the tree may take between `signal` and KILL. Default 2,500 ms. */
+  graceMs?: number;
+  /** Default `SIGTERM`. */
+  signal?: NodeJS.Signals;
+}
+
+/** A program whose descendants and temp folder end with it, even if the host is killed. */
+export interface Supervised {
+  readonly pid: number;
+  readonly stdin: Writable;
+  /** Start reading both in the tick in which `supervise` resolves. */
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Resolves when the program itself ends. Its descendants run on until `stop()`. */
+  readonly exited: Promise<Exit>;
+  /** Lets the host exit while the program runs; the watchdog then cleans up. */
+  unref(): void;
+  /** Closes stdin, signals the tree, then kills it. Resolves once nothing is left, and never rejects. Always call it. */
+  stop(options?: StopOptions): Promise<void>;
+}
+
+const DRAIN_MS = 200;
+
+/** Starts `command` in a process group and a temp folder of its own. `env` is its whole environment. */
+export async function supervise(command: readonly string[], options: { cwd: string; env: Env }): Promise<Supervised> {
+  const { execa } = await import("execa");
+  const [program = "", ...args] = command;
+  // Not a secret: `mkdir` fails on a name that is taken. Short, as Windows and Unix sockets both limit path lengths.
+  const id = Math.random().toString(36).slice(2, 12);
+  const marker = `ACP_SUBAGENTS_TREE_${id}`;
+  const scratch = join(tmpdir(), `acp-${id}`);
+  const watchdog = startWatchdog(marker, scratch);
+  try {
+    mkdirSync(scratch, { mode: 0o700 });
+    const child = execa(program, args, {
+      cwd: options.cwd,
+      env: { ...options.env, [marker]: "1", TMPDIR: scratch, TEMP: scratch, TMP: scratch },
+      extendEnv: false,
+      detached: process.platform !== "win32",
+      cleanup: false,
+      buffer: false,
+      reject: false,
+    });
+    if (child.pid === undefined) throw (await child).cause;
+    return watch(child as ChildProcess, ProcessTree.of(marker, child.pid), scratch, watchdog);
+  } catch (cause) {
+    await Promise.all([removeScratch(scratch), watchdog.dismiss()]);
+    throw spawnError(program, cause);
+  }
+}
+
+function spawnError(program: string, cause: unknown): SubagentError {
+  const { code, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
+  const message = `Could not start ${program}: ${messageOf(cause)}`;
+  if (syscall === "mkdir")
+    return new SubagentError("crashed", message, "Point TMPDIR at a writable folder.", { cause });
+  return code === "ENOENT" || code === "EACCES" || code === "ENOEXEC"
+    ? new SubagentError("not_installed", message, "Check that the file exists and is an executable program.", { cause })
+    : new SubagentError("crashed", message, "Free some memory or file descriptors, or run fewer at once.", { cause });
+}
+
+function watch(child: ChildProcess, tree: ProcessTree, scratch: string, watchdog: Watchdog): Supervised {
+  const pipes = [child.stdin, child.stdout, child.stderr] as [Socket, Socket, Socket];
+  const [stdin, stdout, stderr] = pipes;
+  for (const pipe of pipes) pipe.on("error", () => {});
+  const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
+  const closed = new Promise((resolve) => child.once("close", resolve));
+
+  let reported = "";
+  const report = (): void => {
+    if (reported === tree.toString()) return;
+    reported = tree.toString();
+    watchdog.update(reported);
+  };
+  report();
+  // Descendants that drop both the marker and the group can be found only while their parent lives.
+  const track = (): Promise<void> => tree.scan().then(report, () => {});
+  const tracker = processTable.trackEveryMs ? setInterval(track, processTable.trackEveryMs).unref() : undefined;
+
+  async function stop({ eofMs = 500, graceMs = 2500, signal }: StopOptions = {}): Promise<void> {
+    clearInterval(tracker);
+    await track();
+    stdin.end();
+    await settlesWithin(exited, eofMs);
+    await tree.terminate(graceMs, signal).catch(() => child.kill("SIGKILL"));
+    await Promise.all([settlesWithin(closed, DRAIN_MS), removeScratch(scratch).then(watchdog.dismiss)]);
+    for (const pipe of pipes) pipe.destroy();
+  }
+
+  let stopped: Promise<void> | undefined;
+  return {
+    pid: child.pid as number,
+    stdin,
+    stdout,
+    stderr,
+    exited,
+    unref() {
+      child.unref();
+      for (const pipe of pipes) pipe.unref();
+    },
+    stop(options) {
+      stopped ??= stop(options);
+      return stopped;
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ProcessRow, type ProcessTable, processTable } from "./table.js";
+
+const KILL_WAIT_MS = 2000;
+
+/**
+ * The processes that descend from one spawn. A process belongs if its environment holds the marker, or if its parent
+ * or group leader belongs. Each is remembered with its start time, so that a reused id is never signalled.
+ */
+export class ProcessTree {
+  #members: Map<number, number>;
+  /** Processes found not to belong, which need no second look for as long as their id stays listed. */
+  #strangers = new Set<number>();
+  readonly #born: number;
+
+  /** `members` is another tree's `toString()`: the root, then those found since. */
+  constructor(
+    private readonly marker: string,
+    members: string,
+    private readonly table: ProcessTable = processTable,
+  ) {
+    const pairs = [...members.matchAll(/(\d+):(\d+)/g)].map(
+      ([, pid, started]) => [Number(pid), Number(started)] as const,
+    );
+    this.#members = new Map(pairs);
+    this.#born = (pairs[0]?.[1] ?? 0) - table.tolerance;
+  }
+
+  static of(marker: string, root: number, table: ProcessTable = processTable): ProcessTree {
+    return new ProcessTree(marker, `${root}:${table.startOf(root)}`, table);
+  }
+
+  toString(): string {
+    return [...this.#members].map(([pid, started]) => `${pid}:${started}`).join(",");
+  }
+
+  /** Finds the living members. */
+  async scan(): Promise<number[]> {
+    const strangers = new Set<number>();
+    const rows = await this.table.list((pid) => {
+      if (this.#strangers.has(pid)) strangers.add(pid);
+      return !strangers.has(pid);
+    });
+    const members = this.#findMembers(rows);
+    // A young process may show no environment while it is in the middle of `exec`, so only the old are ruled out.
+    for (const row of rows) if (row.started < this.#born) strangers.add(row.pid);
+    this.#strangers = strangers;
+    this.#members = members;
+    return [...members.keys()];
+  }
+
+  #findMembers(rows: ProcessRow[]): Map<number, number> {
+    const { tolerance } = this.table;
+    // The dead stay ancestors for this one scan: their children may still name them.
+    const ancestors = new Map(this.#members);
+    for (const { pid, started } of rows) {
+      if (Math.abs(started - (ancestors.get(pid) ?? started)) > tolerance) ancestors.delete(pid);
+    }
+    const follows = (row: ProcessRow, pid: number): boolean =>
+      row.started >= (ancestors.get(pid) ?? Infinity) - tolerance;
+
+    const members = new Map<number, number>();
+    const young = rows.filter((row) => row.started >= this.#born && row.pid !== process.pid);
+    for (let size = -1, firstPass = true; size !== members.size; firstPass = false) {
+      size = members.size;
+      for (const row of young) {
+        const related = ancestors.has(row.pid) || follows(row, row.parent) || follows(row, row.group);
+        if (!related && !(firstPass && row.hasInEnvironment(this.marker))) continue;
+        members.set(row.pid, row.started);
+        ancestors.set(row.pid, row.started);
+      }
+    }
+    return members;
+  }
+
+  /** Sends `first` to every member, and KILL to those left after `graceMs`. Resolves once all are gone. */
+  async terminate(graceMs: number, first: NodeJS.Signals = "SIGTERM"): Promise<void> {
+    const killAt = performance.now() + graceMs;
+    const asked = new Set<number>();
+    let killingSince = Infinity;
+    for (let pause = 1; ; pause = Math.min(pause * 2, 50)) {
+      const living = await this.scan();
+      const now = performance.now();
+      // A process stuck in the kernel, or run by another user, survives KILL. Waiting for it would be a hang.
+      if (living.length === 0 || now - killingSince > KILL_WAIT_MS) return;
+      if (now >= killAt) killingSince = Math.min(killingSince, now);
+      for (const pid of living) {
+        if (now >= killAt) signal(pid, "SIGKILL");
+        else if (!asked.has(pid)) signal(pid, first);
+        asked.add(pid);
+      }
+      await sleep(pause);
+    }
+  }
+}
+
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It ended since the scan.
+  }
+}

@@ -1,0 +1,44 @@
+import { spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { programCommand } from "../programs.js";
+
+/** A process that outlives the host, and cleans up a tree if the host dies first. */
+export interface Watchdog {
+  /** Tells it the tree's members. */
+  update(members: string): void;
+  /** Resolves once it has left, having done nothing. */
+  dismiss(): Promise<void>;
+}
+
+// A waiting shell costs a millisecond and no memory to speak of. Node starts only if the host is gone.
+const WAIT_FOR_HOST = 'while read -r line; do last=$line; done; [ "$last" = done ] || echo "$last" | "$@"';
+
+/** The host's death shows as the end of a pipe, which holds under systemd and in containers, where parent ids do not. */
+export function startWatchdog(marker: string, scratch: string): Watchdog {
+  const [node, reaper] = programCommand("reaper");
+  const [program, args] =
+    process.platform === "win32"
+      ? [node, [reaper, marker, scratch]]
+      : ["/bin/sh", ["-c", WAIT_FOR_HOST, "subagent-watchdog", node, reaper, marker, scratch]];
+  const child = spawn(program, args, {
+    cwd: "/",
+    // The host's NODE_OPTIONS may name loaders that resolve only from its own folder.
+    env: { ...process.env, NODE_OPTIONS: undefined, ELECTRON_RUN_AS_NODE: "1" },
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+    windowsHide: true,
+  });
+  const gone = new Promise<void>((resolve) => child.on("close", () => resolve()).on("error", () => resolve()));
+  // A spawn that fails for want of descriptors has no pipe.
+  const pipe = child.stdin as Socket | undefined;
+  pipe?.on("error", () => {}).unref();
+  child.unref();
+  return {
+    update: (members) => void pipe?.write(`${members}\n`),
+    dismiss() {
+      child.ref();
+      pipe?.end("done\n");
+      return gone;
+    },
+  };
+}

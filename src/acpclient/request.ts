@@ -1,0 +1,116 @@
+import type { ToolCall } from "./events.js";
+
+/** Environment variables; `undefined` removes one. */
+export type Env = Record<string, string | undefined>;
+
+export type Level = "read" | "edit" | "all";
+
+/** A level, and what is granted beyond it. */
+export interface Rules {
+  /** `read` when absent. */
+  level?: Level;
+  /** Whole command lines. A rule that ends in ` *` takes any further plain arguments. */
+  commands?: string[];
+  /** Further folders to read, absolute or relative to `cwd`. */
+  readFolders?: string[];
+  /** Further folders to read and edit. */
+  editFolders?: string[];
+  /** Web fetches and searches. */
+  fetch?: boolean;
+  /** MCP tools, as `server/tool` or `server/*`. */
+  mcpTools?: string[];
+}
+
+/** A tool call that the policy does not grant. */
+export interface PermissionRequest extends ToolCall {
+  command?: string;
+  /** As `server/tool`. */
+  mcpTool?: string;
+  /** Why the policy did not grant it. */
+  reason: string;
+}
+
+export interface Question {
+  text: string;
+  options: { id: string; label: string }[];
+}
+
+/** `signal` aborts when the turn no longer needs the answer. */
+export interface CallbackContext {
+  signal: AbortSignal;
+}
+
+/** A file's path, absolute or relative to `cwd`, or content held in memory. */
+export type Attachment = string | { name: string; mimeType: string; data: Uint8Array | string };
+
+export type McpServer =
+  | { name: string; command: string; args?: string[]; env?: Record<string, string> }
+  | { name: string; url: string; type?: "http" | "sse"; headers?: Record<string, string> };
+
+/** A Zod schema, or any other Standard Schema that can describe itself as JSON Schema. */
+export interface TypedSchema<Output> {
+  readonly "~standard": { readonly types?: { readonly output: Output } | undefined };
+}
+
+export type Schema<Output = unknown> = TypedSchema<Output> | Record<string, unknown>;
+
+/** What is fixed when the agent's process starts. */
+export interface ProcessOptions {
+  /** The folder that the agent works in; the host's own by default. */
+  cwd?: string;
+  /** Added to the host's environment. Keys of other vendors reach the agent only from here. */
+  env?: Env;
+  /** From spawn to an open session. Default 90 s. */
+  startTimeoutMs?: number;
+  /** From closing the agent's stdin to killing what is left. Default 3 s. */
+  shutdownTimeoutMs?: number;
+  /** A file that gets the wire traffic, redacted, for bug reports. */
+  record?: string;
+}
+
+/** What a session sets for all its turns, and a turn may set for itself. */
+export interface TurnSettings {
+  /** An alias such as `flash` or `3.1 pro high`, or an exact id or label. */
+  model?: string;
+  /** How hard the model thinks, such as `low`, `medium` or `high`. */
+  effort?: string;
+  /** What is granted when the agent asks. Default `read`. */
+  allow?: Level | Rules;
+  /** Decides what `allow` does not grant. Only `true` grants, once; a throw denies. */
+  onPermission?: (request: PermissionRequest, context: CallbackContext) => boolean | Promise<boolean>;
+  /** Returns the chosen option's id or label, or `undefined` to decline. */
+  onQuestion?: (question: Question, context: CallbackContext) => string | undefined | Promise<string | undefined>;
+  /** For the whole turn. Default 30 min. */
+  timeoutMs?: number;
+  /** For silence from the agent. Default 5 min. */
+  idleTimeoutMs?: number;
+  /** For silence while a tool is open. Default three times `idleTimeoutMs`. */
+  toolTimeoutMs?: number;
+  /** From a cancel to killing an agent that ignores it. Default 3 s. */
+  cancelTimeoutMs?: number;
+}
+
+export interface SessionOptions extends ProcessOptions, TurnSettings {
+  /** The `sessionId` of an earlier result. */
+  resume?: string;
+  mcpServers?: McpServer[];
+  /** Aborting it stops the opening, or closes the open session. */
+  signal?: AbortSignal;
+}
+
+export interface TurnRequest<Output = unknown> extends TurnSettings {
+  prompt: string;
+  attachments?: Attachment[];
+  /** The answer must be JSON of this shape; the checked value comes back in `output`. */
+  schema?: Schema<Output>;
+  /** How often a wrong answer is sent back with the reason. Default 2. */
+  schemaRetries?: number;
+  /** Aborting it cancels the turn. */
+  signal?: AbortSignal;
+}
+
+/** One turn in a session of its own. */
+export interface Request<Output = unknown> extends Omit<SessionOptions, "signal">, TurnRequest<Output> {
+  /** Run in a new git worktree and branch, starting from the files as the caller sees them. */
+  worktree?: boolean;
+}

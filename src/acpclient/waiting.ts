@@ -1,0 +1,37 @@
+import { SubagentError } from "./errors.js";
+
+/** The longest delay that `setTimeout` can hold, about 24.8 days. */
+export const MAX_DELAY_MS = 2 ** 31 - 1;
+
+/** Resolves with whether `promise` settled within `ms`. Leaves no timer behind. */
+export function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, Math.min(ms, MAX_DELAY_MS), false);
+    const settle = (): void => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    promise.then(settle, settle);
+  });
+}
+
+/** Calls `listener` when the signal aborts, at once if it already has. Returns the function that unsubscribes. */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  else signal?.addEventListener("abort", listener, { once: true });
+  return () => signal?.removeEventListener("abort", listener);
+}
+
+/** Why a signal aborted: its own `SubagentError`, or else `cancelled`. */
+export function abortReason(signal: AbortSignal): SubagentError {
+  if (signal.reason instanceof SubagentError) return signal.reason;
+  return new SubagentError("cancelled", "The work was cancelled.", "Start it again if it is still wanted.");
+}
+
+/** Waits for `promise`, but rejects with the signal's reason as soon as it aborts. */
+export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const unsubscribe = onAbort(signal, () => reject(abortReason(signal)));
+    promise.then(resolve, reject).finally(unsubscribe);
+  });
+}

@@ -1,0 +1,22 @@
+import { InvalidArgumentError } from "commander";
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads `90s`, `20m` or `1h30m` as milliseconds. */
+export function parseDuration(text: string): number {
+  const part = /(\d+(?:\.\d+)?)\s*(ms|s|m|h)\s*/gy;
+  const parts = [...text.trim().toLowerCase().matchAll(part)];
+  const ms = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
+  if (ms > 0 && parts.map(([whole]) => whole).join("").length === text.trim().length) return ms;
+  throw new InvalidArgumentError("Give a duration above zero with its unit, such as 90s or 20m.");
+}
+
+export function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above zero.");
+}
+
+/** For an option that may be given several times. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

@@ -1,0 +1,11 @@
+export type * from "./acpclient/adapter.js";
+export { type ErrorCode, type Failure, failure, SubagentError } from "./acpclient/errors.js";
+export type * from "./acpclient/events.js";
+export { type Exit, type StopOptions, type Supervised, supervise } from "./acpclient/process/supervise.js";
+export type * from "./acpclient/request.js";
+export type { Attempt, Denial, Result, Worktree } from "./acpclient/result.js";
+export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
+export type { Turn } from "./acpclient/turn.js";
+export * from "./adapters/public.js";
+export * from "./install/index.js";
+export * from "./pool/index.js";
