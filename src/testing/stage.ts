@@ -1,0 +1,19 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { journalsFolder, scriptFile } from "./journal.js";
+
+let root: string | undefined;
+
+/** Makes the folder that holds one agent's script, sessions and journals. It goes when this process exits. */
+export function createStage(script: object): string {
+  if (!root) {
+    const made = mkdtempSync(join(tmpdir(), "scripted-agents-"));
+    process.on("exit", () => rmSync(made, { recursive: true, force: true, maxRetries: 3 }));
+    root = made;
+  }
+  const folder = mkdtempSync(join(root, "agent-"));
+  mkdirSync(journalsFolder(folder));
+  writeFileSync(scriptFile(folder), JSON.stringify(script));
+  return folder;
+}
