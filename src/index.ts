@@ -9,3 +9,5 @@ export type { Turn } from "./acpclient/turn.js";
 export * from "./adapters/public.js";
 export * from "./install/index.js";
 export * from "./pool/index.js";
+export type { Session } from "./acpclient/session.js";
+export { listModels, openSession, run, start, validateRequest } from "./run.js";

@@ -54,21 +54,16 @@ export interface Result<Output = unknown> {
   attempts?: Attempt[];
 }
 
+/** The status and error of a turn that ended for `reason`, or for none. */
+export function endingOf(reason: Failure | undefined): Pick<Result, "status" | "error"> {
+  if (!reason) return { status: "success" };
+  return reason.code === "cancelled" ? { status: "cancelled" } : { status: "error", error: reason };
+}
+
 /** The result of a run that ended before the agent got its prompt. */
 export function unstartedResult(agent: string, reason: Failure): Result<never> {
-  const ending =
-    reason.code === "cancelled" ? { status: "cancelled" as const } : { status: "error" as const, error: reason };
-  return {
-    ...ending,
-    text: "",
-    answer: "",
-    agent,
-    changedFiles: [],
-    acted: false,
-    denials: [],
-    stderr: "",
-    durationMs: 0,
-  };
+  const nothing = { text: "", answer: "", changedFiles: [], acted: false, denials: [], stderr: "", durationMs: 0 };
+  return { ...endingOf(reason), agent, ...nothing };
 }
 
 /** Adds two counts, or with `sign` -1 subtracts the second. Unknown counts stay unknown. */

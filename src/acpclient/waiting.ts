@@ -35,3 +35,21 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
     promise.then(resolve, reject).finally(unsubscribe);
   });
 }
+
+/** Runs `work` with a signal that aborts with `signal`, or with `overdue()` after `ms`. The timer keeps the host alive. */
+export async function withDeadline<T>(
+  signal: AbortSignal | undefined,
+  ms: number,
+  overdue: () => SubagentError,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const unsubscribe = onAbort(signal, () => controller.abort(signal?.reason));
+  const timer = setTimeout(() => controller.abort(overdue()), Math.min(ms, MAX_DELAY_MS));
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    unsubscribe();
+  }
+}

@@ -1,3 +1,90 @@
+import { resolve } from "node:path";
 import type { Command } from "commander";
+import { type McpServer, type Request, start, validateRequest } from "../../index.js";
+import { type AgentFlags, addAgentOptions, agentOf, processOptionsOf } from "../agent-options.js";
+import { collect, parseDuration } from "../arguments.js";
+import { exitCodeOf } from "../exit.js";
+import { readJsonFile, readPrompt } from "../input.js";
+import { interruptSignal } from "../interrupt.js";
+import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
+import { showAsJson } from "../show-json.js";
+import { showAsText } from "../show-text.js";
 
-export function register(_program: Command): void {}
+interface Flags extends AgentFlags, PolicyFlags {
+  model?: string;
+  effort?: string;
+  resume?: string;
+  attach?: string[];
+  schema?: string;
+  mcpConfig?: string;
+  worktree?: boolean;
+  timeout?: number;
+  idleTimeout?: number;
+  toolTimeout?: number;
+  install?: boolean;
+  json?: boolean;
+  quiet?: boolean;
+  verbose?: boolean;
+}
+
+const EXAMPLES = `
+The answer goes to stdout and progress to stderr. Ctrl-C cancels cleanly.
+
+Examples:
+  subagent run agy "Review src/ for races"
+  subagent run claude --allow edit --allow-command "npm test" "Fix the failing test"
+  git diff | subagent run gemini --model flash "Review this diff:" -
+  subagent run custom --command "my-agent --acp" --json "Hello"`;
+
+export function register(program: Command): void {
+  const command = addAgentOptions(program.command("run").description("run one task on an agent"))
+    .argument("[prompt...]", "the task; read from stdin when absent, or where it says -")
+    .option("--model <name>", "an alias such as flash, pro or sonnet, or an id from `subagent models`")
+    .option("--effort <level>", "how hard the model thinks, such as low, medium or high")
+    .option("--resume <session>", "go on with an earlier session")
+    .option("--attach <file>", "send a file or an image with the prompt (repeatable)", collect)
+    .option("--schema <file>", "a JSON Schema, as a file or inline; stdout is then the checked JSON")
+    .option("--mcp-config <file>", 'MCP servers for the agent: JSON with "mcpServers" by name')
+    .option("--worktree", "work in a new git worktree and branch")
+    .option("--timeout <duration>", "limit for the whole run (default: 30m)", parseDuration)
+    .option("--idle-timeout <duration>", "limit for silence from the agent (default: 5m)", parseDuration)
+    .option("--tool-timeout <duration>", "limit for silence while a tool runs (default: 3 x idle)", parseDuration)
+    .option("--install", "install the agent first if it is missing")
+    .option("--json", "print one event a line, and last the result")
+    .option("-q, --quiet", "show no progress, only denials and errors")
+    .option("-v, --verbose", "also show thoughts and the agent's stderr");
+  addPolicyOptions(command).addHelpText("after", EXAMPLES).action(runTask);
+}
+
+async function runTask(name: string, words: string[], flags: Flags): Promise<void> {
+  const agent = agentOf(name, flags);
+  const options = await optionsOf(flags);
+  // Mistakes show before stdin is awaited.
+  if (!flags.install) validateRequest(agent, { ...options, prompt: "-" });
+  const request = { ...options, prompt: await readPrompt(words), signal: interruptSignal() };
+  const turn = start(agent, request);
+  const result = await (flags.json ? showAsJson(turn) : showAsText(turn, name, flags));
+  process.exitCode = exitCodeOf(result);
+}
+
+async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
+  return {
+    ...processOptionsOf(flags),
+    model: flags.model,
+    effort: flags.effort,
+    allow: rulesOf(flags),
+    resume: flags.resume,
+    attachments: flags.attach?.map((file) => resolve(file)),
+    schema: flags.schema === undefined ? undefined : await readJsonFile(flags.schema, "--schema"),
+    mcpServers: flags.mcpConfig === undefined ? undefined : mcpServersOf(await readJsonFile(flags.mcpConfig, "--mcp-config")),
+    worktree: flags.worktree,
+    timeoutMs: flags.timeout,
+    idleTimeoutMs: flags.idleTimeout,
+    toolTimeoutMs: flags.toolTimeout,
+  };
+}
+
+/** From the layout that MCP hosts share. The library checks each entry. */
+function mcpServersOf(config: Record<string, unknown>): McpServer[] {
+  return Object.entries(config.mcpServers ?? config).map(([name, server]) => ({ ...server, name }));
+}

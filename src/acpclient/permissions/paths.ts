@@ -1,0 +1,49 @@
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+
+const MAX_LINKS = 40;
+const MAX_LENGTH = 4096;
+/** Text that an agent may expand into another place than the one it seems to name: `~`, a variable, a URL. */
+const NOT_LITERAL = /^[~$%]|^[a-z][a-z\d+.-]+:|\0/i;
+
+/** Where a write to `path` would land, with all links followed, even if its end does not exist yet. */
+export function realPath(path: string, links = 0): string {
+  const entry = lstatSync(path, { throwIfNoEntry: false });
+  if (entry && !entry.isSymbolicLink()) return realpathSync.native(path);
+  if (links > MAX_LINKS || dirname(path) === path) throw new Error(`Cannot resolve ${path}`);
+  const parent = realPath(dirname(path), links);
+  if (entry) return realPath(against(parent, readlinkSync(path)), links + 1);
+  // `missing/../link` has no entry, but does have one once a tool has made the missing folder.
+  const next = join(parent, basename(path));
+  return next === path ? next : realPath(next, links);
+}
+
+// Not `resolve`, which would fold `link/..` away before the link is followed.
+function against(folder: string, path: string): string {
+  return isAbsolute(path) ? path : `${folder}${sep}${path}`;
+}
+
+/**
+ * Every place that `path` may mean. Agents fold `..` before or after following links, so both readings count.
+ * Empty when the place cannot be known.
+ */
+export function placesOf(path: string, cwd: string): string[] {
+  if (!path || path.length > MAX_LENGTH || NOT_LITERAL.test(path)) return [];
+  try {
+    return [...new Set([resolve(cwd, path), against(cwd, path)])].map((reading) => realPath(reading));
+  } catch {
+    return [];
+  }
+}
+
+/** The way from `folder` down to `place`; `undefined` if the place lies outside it. */
+export function wayDown(folder: string, place: string): string | undefined {
+  const way = relative(folder, place);
+  return way === ".." || way.startsWith(`..${sep}`) || isAbsolute(way) ? undefined : way;
+}
+
+/** Whether `way` runs through `name`, on file systems that ignore case, trailing dots and stream names too. */
+export function runsThrough(way: string, name: string): boolean {
+  const segments = way.split(/[\\/]/).map((segment) => segment.replace(/:.*|[. ]+$/g, ""));
+  return `/${segments.join("/")}/`.toLowerCase().includes(`/${name.toLowerCase()}/`);
+}

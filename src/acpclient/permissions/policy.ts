@@ -1,0 +1,108 @@
+import { statSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
+import type { ToolFacts } from "../adapter.js";
+import type { ToolKind } from "../events.js";
+import type { Level, Rules } from "../request.js";
+import { commandMatches } from "./commands.js";
+import { placesOf, runsThrough, wayDown } from "./paths.js";
+
+/** What a tool call would do. */
+export interface Action extends ToolFacts {
+  kind: ToolKind;
+  paths: string[];
+}
+
+export function isEdit(kind: ToolKind): boolean {
+  return kind === "edit" || kind === "delete" || kind === "move";
+}
+
+/** Judges actions by the caller's `allow`. Whatever it cannot place, it does not grant. */
+export class Policy {
+  readonly #rules: Rules;
+  #readRoots: string[] | undefined;
+  #editRoots: string[] | undefined;
+  #protectedPlaces: string[] | undefined;
+
+  constructor(
+    allow: Level | Rules | undefined,
+    private readonly cwd: string,
+    private readonly protectedPaths: readonly string[],
+  ) {
+    this.#rules = typeof allow === "object" ? allow : { level: allow };
+  }
+
+  get level(): Level {
+    return this.#rules.level ?? "read";
+  }
+
+  /** Why the action is not granted, or `undefined` if it is. */
+  objection(action: Action): string | undefined {
+    if (this.level === "all") return undefined;
+    if (action.mcpTool !== undefined) return this.#mcpObjection(action.mcpTool);
+    if (action.command !== undefined || action.kind === "execute") return this.#commandObjection(action);
+    if (isEdit(action.kind)) return this.#editObjection(action);
+    if (action.kind === "read" || action.kind === "search") return this.#readObjection(action.paths);
+    if (action.kind === "fetch") return this.#rules.fetch ? undefined : "web access is not allowed";
+    return `only allow: "all" grants a tool of kind "${action.kind}"`;
+  }
+
+  #mcpObjection(tool: string): string | undefined {
+    const matches = (rule: string): boolean => (rule.endsWith("/*") ? tool.startsWith(rule.slice(0, -1)) : rule === tool);
+    return this.#rules.mcpTools?.some(matches) ? undefined : `no rule allows the MCP tool ${tool}`;
+  }
+
+  #commandObjection({ command, commandCwd }: Action): string | undefined {
+    if (command === undefined) return "the request names no command";
+    if (!this.#rules.commands?.some((rule) => commandMatches(rule, command))) return "no rule allows this command";
+    if (commandCwd === undefined) return undefined;
+    // The same command line runs other code in another folder.
+    const roots = this.#places([this.cwd, ...(this.#rules.editFolders ?? [])]);
+    return this.#isWithin(roots, commandCwd) ? undefined : `it would run in ${commandCwd}, outside the allowed folders`;
+  }
+
+  #readObjection(paths: string[]): string | undefined {
+    if (paths.length === 0) return "the request names no path";
+    const { readFolders = [], editFolders = [] } = this.#rules;
+    this.#readRoots ??= this.#places([this.cwd, ...readFolders, ...editFolders]);
+    const roots = this.#readRoots;
+    const outside = paths.find((path) => !this.#isWithin(roots, path));
+    return outside === undefined ? undefined : `${outside} is outside the folders that may be read`;
+  }
+
+  #editObjection({ kind, paths }: Action): string | undefined {
+    this.#editRoots ??= this.#places([...(this.level === "edit" ? [this.cwd] : []), ...(this.#rules.editFolders ?? [])]);
+    const roots = this.#editRoots;
+    if (roots.length === 0) return 'allow: "read" grants no edits';
+    if (paths.length === 0) return "the request names no path";
+    for (const path of paths) {
+      if (!this.#isWithin(roots, path)) return `${path} is outside the folders that may be edited`;
+      const places = placesOf(path, this.cwd);
+      if ([resolve(this.cwd, path), ...places].some((place) => this.#isProtected(roots, place))) {
+        return `${path} holds version control data, settings or hooks`;
+      }
+      if (kind !== "edit" && places.some((place) => statSync(place, { throwIfNoEntry: false })?.isDirectory())) {
+        return `${path} is a whole folder, which may hold protected files`;
+      }
+    }
+    return undefined;
+  }
+
+  #isProtected(roots: string[], place: string): boolean {
+    // A protected name may itself be a link to an innocent-looking place.
+    this.#protectedPlaces ??= this.#places(roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name))));
+    const isNamed = (root: string): boolean => {
+      const way = wayDown(root, place);
+      return way !== undefined && this.protectedPaths.some((name) => runsThrough(way, name));
+    };
+    return roots.some(isNamed) || this.#protectedPlaces.some((guarded) => (place + sep).startsWith(guarded + sep));
+  }
+
+  #isWithin(roots: string[], path: string): boolean {
+    const places = placesOf(path, this.cwd);
+    return places.length > 0 && places.every((place) => roots.some((root) => wayDown(root, place) !== undefined));
+  }
+
+  #places(folders: string[]): string[] {
+    return folders.flatMap((folder) => placesOf(resolve(this.cwd, folder), this.cwd));
+  }
+}

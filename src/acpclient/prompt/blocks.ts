@@ -1,0 +1,56 @@
+import { isUtf8 } from "node:buffer";
+import { readFile } from "node:fs/promises";
+import { basename, extname } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { Wire } from "../adapter.js";
+import { messageOf, SubagentError } from "../errors.js";
+import type { Attachment } from "../request.js";
+
+/** The kinds of media that models take. Any other file goes as text if it is text, and as a link if not. */
+const MEDIA_TYPES: Record<string, string> = {
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+  ".wav": "audio/wav",
+  ".mp3": "audio/mpeg",
+  ".ogg": "audio/ogg",
+  ".flac": "audio/flac",
+};
+
+/** Agents take a prompt that starts with one of these as a command of their own, such as `/logout`. */
+const COMMAND_START = /^[\s\p{C}]*[/$!]/u;
+
+/** The content of a `session/prompt`, in the richest form that the agent's `promptCapabilities` allow. */
+export async function promptBlocks(prompt: string, attachments: Attachment[], accepts: Wire): Promise<ContentBlock[]> {
+  const text = COMMAND_START.test(prompt) ? `Task: ${prompt}` : prompt;
+  return [{ type: "text", text }, ...(await Promise.all(attachments.map((item) => attachmentBlock(item, accepts))))];
+}
+
+async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<ContentBlock> {
+  const isFile = typeof attachment === "string";
+  const name = isFile ? basename(attachment) : attachment.name;
+  const uri = isFile ? pathToFileURL(attachment).href : `attachment:///${encodeURIComponent(name)}`;
+  const mimeType = isFile ? MEDIA_TYPES[extname(name).toLowerCase()] : attachment.mimeType;
+  const bytes = isFile ? await read(attachment) : Buffer.from(attachment.data);
+
+  for (const type of ["image", "audio"] as const) {
+    if (mimeType?.startsWith(`${type}/`) && accepts[type]) return { type, mimeType, data: bytes.toString("base64") };
+  }
+  if (isUtf8(bytes) && !bytes.includes(0)) {
+    const text = new TextDecoder().decode(bytes);
+    if (accepts.embeddedContext) return { type: "resource", resource: { uri, mimeType: mimeType ?? "text/plain", text } };
+    return { type: "text", text: `\n\nAttached file ${JSON.stringify(name)}:\n${text}` };
+  }
+  if (isFile) return { type: "resource_link", uri, name, mimeType };
+  const message = `This agent cannot take the attachment "${name}" (${mimeType}) from memory.`;
+  throw new SubagentError("invalid_request", message, "Save it to a file and attach the path.");
+}
+
+function read(path: string): Promise<Buffer> {
+  return readFile(path).catch((error: unknown) => {
+    throw new SubagentError("invalid_request", `Cannot read an attachment: ${messageOf(error)}.`, "Check its path and mode.");
+  });
+}

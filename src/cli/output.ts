@@ -1,0 +1,22 @@
+const BATCH_LENGTH = 1 << 16;
+
+/** Gathers small writes into one system call, but holds none past the current turn of the event loop. */
+export class Output {
+  #pending = "";
+
+  constructor(private readonly stream: NodeJS.WriteStream) {}
+
+  /** Returns a promise only when the reader is behind; await it before writing more. */
+  write(text: string): Promise<void> | undefined {
+    if (!this.#pending) setImmediate(() => this.flush());
+    this.#pending += text;
+    return this.#pending.length < BATCH_LENGTH && !this.stream.writableNeedDrain ? undefined : this.flush();
+  }
+
+  /** Resolves when the stream has taken all that was written, or has failed. */
+  flush(): Promise<void> | undefined {
+    const text = this.#pending;
+    this.#pending = "";
+    return text ? new Promise((resolve) => this.stream.write(text, () => resolve())) : undefined;
+  }
+}

@@ -1,0 +1,105 @@
+import { relative } from "node:path";
+import { styleText } from "node:util";
+import { type Event, formatDuration, oneLine, plainText, type Result, type Turn } from "../index.js";
+import { printFailure } from "./exit.js";
+import { Output } from "./output.js";
+import { StatusLine } from "./status-line.js";
+
+interface Flags {
+  quiet?: boolean;
+  verbose?: boolean;
+  schema?: string;
+}
+
+const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
+const dim = (text: string): string => (isTerminal(process.stderr) && !process.env.NO_COLOR ? styleText("dim", text) : text);
+
+/**
+ * Shows progress on stderr and the answer on stdout. A terminal sees the text as it streams. A pipe gets only the
+ * answer, unchanged, and only from a run that did not fail, so that no error text passes for one.
+ */
+export async function showAsText(turn: Turn, agent: string, flags: Flags): Promise<Result> {
+  const streams = isTerminal(process.stdout) && !flags.quiet && flags.schema === undefined;
+  const status = isTerminal(process.stderr) && !flags.quiet ? new StatusLine(process.stderr) : undefined;
+  const stderr = new Output(process.stderr);
+  let midLine = false;
+  let thought = "";
+
+  const endLine = (): void => {
+    status?.clear();
+    if (midLine) process.stdout.write("\n");
+    midLine = false;
+  };
+  const note = (line: string): Promise<void> | undefined => {
+    endLine();
+    const behind = stderr.write(`${dim(line)}\n`);
+    return status || streams ? stderr.flush() : behind;
+  };
+
+  if (status) status.text = `Waiting for ${agent}`;
+  for await (const event of turn.events) {
+    if (event.type === "thought" && flags.verbose) thought += event.text;
+    else if (thought) {
+      await note(`thought: ${plainText(thought).trim()}`);
+      thought = "";
+    }
+    const line = progressLine(event, flags);
+    if (line) await note(line);
+    if (event.type === "message" && streams) {
+      const text = plainText(event.text);
+      status?.clear();
+      process.stdout.write(text);
+      if (text) midLine = !text.endsWith("\n");
+    } else if (status && event.type === "tool") endLine();
+    if (status) status.text = midLine ? "" : (activityOf(event) ?? (status.text || "Working"));
+  }
+  const result = await turn.wait();
+  status?.stop();
+  endLine();
+  await stderr.flush();
+  showResult(result, flags, streams);
+  return result;
+}
+
+function activityOf(event: Event): string | undefined {
+  if (event.type === "message") return "Writing";
+  if (event.type === "thought") return "Thinking";
+  if (event.type !== "tool") return undefined;
+  return event.status === "pending" || event.status === "in_progress" ? event.title || "Using a tool" : "Working";
+}
+
+function progressLine(event: Event, { quiet, verbose }: Flags): string | undefined {
+  if (event.type === "permission" && !event.granted) return `denied: ${oneLine(event.title)} (${oneLine(event.reason)})`;
+  if (quiet) return undefined;
+  if (event.type === "tool" && event.status === "completed") return `${event.kind}: ${oneLine(event.title)}`;
+  if (event.type === "tool" && event.status === "failed") return `failed: ${oneLine(event.title)}`;
+  if (event.type === "plan") return `plan: ${oneLine(event.entries.map(({ content }) => content).join("; "))}`;
+  if (event.type === "notice") return `notice: ${oneLine(event.text)}`;
+  return event.type === "stderr" && verbose ? `stderr: ${event.text}` : undefined;
+}
+
+function showResult(result: Result, flags: Flags, streamed: boolean): void {
+  const { status, error, output, answer, text } = result;
+  const shown = status === "success" ? (output === undefined ? answer || text : JSON.stringify(output, null, 2)) : text;
+  if (shown && !streamed) {
+    // What a failed turn said is kept, but not where a script would take it for the answer.
+    const stream = status === "success" ? process.stdout : process.stderr;
+    const safe = stream.isTTY || stream === process.stderr ? plainText(shown) : shown;
+    stream.write(safe.endsWith("\n") ? safe : `${safe}\n`);
+  }
+  const lines = summaryOf(result, flags.quiet === true);
+  if (lines.length > 0) process.stderr.write(`${dim(plainText(lines.join("\n")))}\n`);
+  if (error) printFailure(error);
+  else if (status === "cancelled") process.stderr.write("subagent: Cancelled.\n");
+}
+
+function summaryOf(result: Result, quiet: boolean): string[] {
+  const { worktree, sessionId, usage } = result;
+  const kept = worktree ? [`worktree: ${worktree.path} (branch ${worktree.branch})`] : [];
+  if (quiet || sessionId === undefined) return kept;
+  const changed = result.changedFiles.map((file) => `changed: ${oneLine(relative(worktree?.path ?? ".", file))}`);
+  const denied = result.status === "success" && result.denials.length > 0;
+  const advice = denied ? ["Some requests were denied. To grant them, see --allow in `subagent run --help`."] : [];
+  const facts = [result.agent, result.model, formatDuration(result.durationMs), usage && `${usage.totalTokens} tokens`];
+  return [...changed, ...kept, ...advice, oneLine(`${facts.filter(Boolean).join(", ")}; go on with --resume ${sessionId}`, 400)];
+}
