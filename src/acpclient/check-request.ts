@@ -4,7 +4,15 @@ import { inspect } from "node:util";
 import { SubagentError } from "./errors.js";
 import { formatSize, LIMITS } from "./limits.js";
 import { compileOutput } from "./output/index.js";
-import type { Attachment, ProcessOptions, Request, Rules, SessionOptions, TurnRequest, TurnSettings } from "./request.js";
+import type {
+  Attachment,
+  ProcessOptions,
+  Request,
+  Rules,
+  SessionOptions,
+  TurnRequest,
+  TurnSettings,
+} from "./request.js";
 import { oneLine } from "./text.js";
 import { isWire } from "./wire-values.js";
 
@@ -17,8 +25,10 @@ export type CheckedRequest = Request & { cwd: string };
 type Expectation = [string, (value: unknown) => boolean];
 type Fields<T> = Record<keyof T, Expectation>;
 
-const isText = (value: unknown): value is string => typeof value === "string" && /\S/.test(value) && !value.includes("\0");
-const isListOf = (value: unknown, test: (item: unknown) => boolean): boolean => Array.isArray(value) && value.every(test);
+const isText = (value: unknown): value is string =>
+  typeof value === "string" && /\S/.test(value) && !value.includes("\0");
+const isListOf = (value: unknown, test: (item: unknown) => boolean): boolean =>
+  Array.isArray(value) && value.every(test);
 const isString = (value: unknown): boolean => typeof value === "string" && !value.includes("\0");
 const isStringMap = (value: unknown): boolean =>
   isWire(value) && Object.values(value).every((item) => item === undefined || isString(item));
@@ -26,7 +36,9 @@ const isLevel = (value: unknown): boolean => value === "read" || value === "edit
 
 function isAttachment(item: unknown): boolean {
   if (!isWire(item)) return isText(item);
-  return isText(item.name) && isText(item.mimeType) && (typeof item.data === "string" || item.data instanceof Uint8Array);
+  return (
+    isText(item.name) && isText(item.mimeType) && (typeof item.data === "string" || item.data instanceof Uint8Array)
+  );
 }
 
 function isMcpServer(item: unknown): boolean {
@@ -40,7 +52,10 @@ const TEXT: Expectation = ["a non-empty string", isText];
 const TEXTS: Expectation = ["a list of non-empty strings", (value) => isListOf(value, isText)];
 const FLAG: Expectation = ["true or false", (value) => typeof value === "boolean"];
 const CALLBACK: Expectation = ["a function", (value) => typeof value === "function"];
-const DURATION: Expectation = ["a number of milliseconds above zero", (value) => typeof value === "number" && value > 0];
+const DURATION: Expectation = [
+  "a number of milliseconds above zero",
+  (value) => typeof value === "number" && value > 0,
+];
 const SIGNAL: Expectation = ["an AbortSignal", (value) => value instanceof AbortSignal];
 
 const RULES: Fields<Rules> = {
@@ -49,7 +64,10 @@ const RULES: Fields<Rules> = {
   readFolders: TEXTS,
   editFolders: TEXTS,
   fetch: FLAG,
-  mcpTools: ['a list of names such as "server/tool"', (value) => isListOf(value, (item) => isText(item) && /.\/./.test(item))],
+  mcpTools: [
+    'a list of names such as "server/tool"',
+    (value) => isListOf(value, (item) => isText(item) && /.\/./.test(item)),
+  ],
 };
 
 const SETTINGS: Fields<TurnSettings> = {
@@ -76,7 +94,10 @@ const SESSION: Fields<SessionOptions> = {
   ...PROCESS,
   ...SETTINGS,
   resume: TEXT,
-  mcpServers: ["a list of { name, command, args?, env? } or { name, url, headers? }", (value) => isListOf(value, isMcpServer)],
+  mcpServers: [
+    "a list of { name, command, args?, env? } or { name, url, headers? }",
+    (value) => isListOf(value, isMcpServer),
+  ],
   signal: SIGNAL,
 };
 
@@ -85,7 +106,10 @@ const TURN: Fields<TurnRequest> = {
   prompt: ["a string", (value) => typeof value === "string"],
   attachments: ["a list of paths or { name, mimeType, data }", (value) => isListOf(value, isAttachment)],
   schema: ["a JSON Schema or a Zod schema", (value) => isWire(value) || typeof value === "function"],
-  schemaRetries: ["a whole number from 0 to 10", (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 10],
+  schemaRetries: [
+    "a whole number from 0 to 10",
+    (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 10,
+  ],
   signal: SIGNAL,
 };
 
@@ -127,7 +151,10 @@ function withFolders<T extends ProcessOptions>(options: T): T & { cwd: string } 
   const cwd = resolve(options.cwd ?? ".");
   const entry = statOf(cwd);
   if (!entry?.isDirectory()) {
-    throw invalid(entry ? `${cwd} is not a folder.` : `The folder ${cwd} does not exist.`, "Give an existing one as `cwd` (--cwd).");
+    throw invalid(
+      entry ? `${cwd} is not a folder.` : `The folder ${cwd} does not exist.`,
+      "Give an existing one as `cwd` (--cwd).",
+    );
   }
   return { ...options, cwd: realpathSync.native(cwd), ...(options.record && { record: resolve(options.record) }) };
 }

@@ -86,7 +86,11 @@ export class Configuration {
     const modeId = askingModes.find((wanted) => offered.some(({ id }) => id === wanted));
     if (modeId === undefined && askingModes.length > 0 && offered.length > 0) {
       const message = `${name} offers no mode that is known to ask before acting (${offered.map(({ id }) => id).join(", ")}).`;
-      throw new SubagentError("protocol_error", message, "Update acp-subagents, or write an adapter with `askingModes`.");
+      throw new SubagentError(
+        "protocol_error",
+        message,
+        "Update acp-subagents, or write an adapter with `askingModes`.",
+      );
     }
     if (modeId !== undefined && modeId !== this.#mode) {
       if (selector && this.#modes.length === 0) await this.#setOption(selector.id, modeId);
@@ -94,7 +98,8 @@ export class Configuration {
       this.#mode = modeId;
     }
     for (const [id, value] of Object.entries(askingConfig)) {
-      if (this.#options.some((option) => option.id === id && option.currentValue !== value)) await this.#setOption(id, value);
+      if (this.#options.some((option) => option.id === id && option.currentValue !== value))
+        await this.#setOption(id, value);
     }
   }
 
@@ -139,8 +144,14 @@ export class Configuration {
   }
 
   async #setOption(configId: string, value: string): Promise<void> {
-    const reply = await this.connection.request("session/set_config_option", { sessionId: this.sessionId, configId, value });
-    this.#options = this.#options.map((option) => (option.id === configId ? { ...option, currentValue: value } : option));
+    const reply = await this.connection.request("session/set_config_option", {
+      sessionId: this.sessionId,
+      configId,
+      value,
+    });
+    this.#options = this.#options.map((option) =>
+      option.id === configId ? { ...option, currentValue: value } : option,
+    );
     this.#adopt(reply);
   }
 
@@ -153,6 +164,8 @@ export class Configuration {
     // Choices may come in named groups.
     const items = asWires(option?.options).flatMap((item) => (item.options ? asWires(item.options) : item));
     const choices = choicesOf(items, "value");
-    return option && choices.length > 0 ? { id: String(option.id), current: asString(option.currentValue), choices } : undefined;
+    return option && choices.length > 0
+      ? { id: String(option.id), current: asString(option.currentValue), choices }
+      : undefined;
   }
 }

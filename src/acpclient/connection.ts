@@ -69,7 +69,13 @@ export async function launch(agent: Agent, options: Options, signal: AbortSignal
   const redactor = new Redactor(secretsIn({ ...host.env, ...found.env }));
   const recorder = options.record === undefined ? undefined : openRecorder(options.record, adapter.name, redactor);
   try {
-    return new Connection(agent, options, await supervise(found.command, { cwd: options.cwd, env }), redactor, recorder);
+    return new Connection(
+      agent,
+      options,
+      await supervise(found.command, { cwd: options.cwd, env }),
+      redactor,
+      recorder,
+    );
   } catch (error) {
     recorder?.close();
     throw error;
@@ -181,7 +187,11 @@ export class Connection {
     const onFrame = (frame: Wire, size: number): void => this.#onFrame(frame, size);
     const onText = (text: string): void => this.#onLogLine("stdout", shorten(text));
     const onStderr = (line: string): void => this.#onLogLine("stderr", line);
-    const outLines = new LineSplitter(LIMITS.frame, (line) => readLine(line, onFrame, onText), () => this.#onHugeFrame());
+    const outLines = new LineSplitter(
+      LIMITS.frame,
+      (line) => readLine(line, onFrame, onText),
+      () => this.#onHugeFrame(),
+    );
     const errLines = new LineSplitter(LOG_LINE_LENGTH, onStderr, (start) => onStderr(shorten(`${start} `)));
     stdout.setEncoding("utf8").on("data", (text: string) => this.#guarded(() => outLines.push(text)));
     stderr.setEncoding("utf8").on("data", (text: string) => this.#guarded(() => errLines.push(text)));
@@ -242,7 +252,11 @@ function shorten(line: string): string {
 }
 
 function crashOf(name: string, exit: Exit | undefined, stderr: string): Failure {
-  const how = !exit ? "closed its output" : exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.code}`;
+  const how = !exit
+    ? "closed its output"
+    : exit.signal
+      ? `was killed by ${exit.signal}`
+      : `exited with code ${exit.code}`;
   const lastWords = oneLine(stderr.trimEnd().split("\n").slice(-3).join(" ").slice(-400), 400);
   return failure(
     "crashed",

@@ -61,7 +61,9 @@ export class Conversation implements Receiver {
       this.#earlySize += size;
       if (this.options.resume === undefined && this.#earlySize <= EARLY_SIZE) this.#early.push(update);
     } else if (update.sessionUpdate === "agent_message_chunk") {
-      this.connection.log.notice(`Text arrived after its turn had ended: ${asString(asWire(update.content).text) ?? ""}`);
+      this.connection.log.notice(
+        `Text arrived after its turn had ended: ${asString(asWire(update.content).text) ?? ""}`,
+      );
     }
   }
 
@@ -133,7 +135,13 @@ export class Conversation implements Receiver {
     this.#exchange = undefined;
 
     const usage = connection.agent.adapter.cumulativeUsage ? this.#spentSinceLastTurn(counted) : counted;
-    return { ...outcome, ...(usage && { usage }), agent: connection.agent.adapter.name, ...this.#identity(), durationMs: 0 };
+    return {
+      ...outcome,
+      ...(usage && { usage }),
+      agent: connection.agent.adapter.name,
+      ...this.#identity(),
+      durationMs: 0,
+    };
   }
 
   #spentSinceLastTurn(total: Usage | undefined): Usage | undefined {

@@ -19,7 +19,13 @@ export function nextDepth(env: Env): number {
 }
 
 /** The host's environment without other vendors' keys, then the caller's variables, then the adapter's. */
-export function agentEnvironment(agent: Agent, inherited: Env, passed: Env | undefined, launch: Launch, depth: number): Env {
+export function agentEnvironment(
+  agent: Agent,
+  inherited: Env,
+  passed: Env | undefined,
+  launch: Launch,
+  depth: number,
+): Env {
   const mayInherit = ([name]: [string, unknown]): boolean =>
     !agent.vendorKeys.test(name) || agent.adapter.credentials?.test(name) === true;
   return {

@@ -28,7 +28,11 @@ export function formatSize(size: number): string {
 type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 /** Bounds the way from nothing to an open session. */
-export function withinStartLimit<T>(options: ProcessOptions, signal: AbortSignal | undefined, work: Work<T>): Promise<T> {
+export function withinStartLimit<T>(
+  options: ProcessOptions,
+  signal: AbortSignal | undefined,
+  work: Work<T>,
+): Promise<T> {
   const ms = options.startTimeoutMs ?? LIMITS.startTimeoutMs;
   const message = `The agent did not open a session within ${formatDuration(ms)}.`;
   const hint = "Check that the command speaks ACP and is signed in, or raise `startTimeoutMs` (--start-timeout).";

@@ -26,7 +26,11 @@ export async function requestSession(
   const opened = await connection.request("session/new", params);
   const id = asString(opened.sessionId);
   if (id) return { id, opened };
-  throw new SubagentError("protocol_error", `${adapter.name} opened a session with no id.`, "Check that it speaks ACP 1.");
+  throw new SubagentError(
+    "protocol_error",
+    `${adapter.name} opened a session with no id.`,
+    "Check that it speaks ACP 1.",
+  );
 }
 
 // `session/resume` comes first because `session/load` replays the whole history.
@@ -41,7 +45,8 @@ async function reopen(connection: Connection, sessionId: string, params: Wire): 
     return await connection.request(canResume ? "session/resume" : "session/load", { sessionId, ...params });
   } catch (error) {
     if (!(error instanceof ReplyError) || error.code !== "agent_error") throw error;
-    const hint = "Use the agent, folder and HOME that made the session, or leave out `resume` (--resume) to start afresh.";
+    const hint =
+      "Use the agent, folder and HOME that made the session, or leave out `resume` (--resume) to start afresh.";
     throw new SubagentError("resume_failed", `Could not resume ${sessionId}. ${error.message}`, hint);
   }
 }

@@ -1,7 +1,18 @@
 const MASK = "[redacted]";
 
 /** Beginnings that mark a long token as a credential wherever it stands. */
-const TOKEN_PREFIXES = ["AIza", "ya29.", "1//0", "sk-ant-", "sk-proj-", "ghp_", "gho_", "ghu_", "github_pat_", "&state="];
+const TOKEN_PREFIXES = [
+  "AIza",
+  "ya29.",
+  "1//0",
+  "sk-ant-",
+  "sk-proj-",
+  "ghp_",
+  "gho_",
+  "ghu_",
+  "github_pat_",
+  "&state=",
+];
 const TOKEN_BODY = "[\\w.-]{20,}";
 const UNFINISHED_BODY = /^[\w.-]{0,4096}$/;
 /** How much of a secret's beginning it takes to suspect one. */
@@ -98,7 +109,8 @@ export class Redactor {
 
   #mayGrow(tail: string): boolean {
     const begins = (secret: string): boolean => secret.length > tail.length && secret.startsWith(tail);
-    const continues = (prefix: string): boolean => tail.startsWith(prefix) && UNFINISHED_BODY.test(tail.slice(prefix.length));
+    const continues = (prefix: string): boolean =>
+      tail.startsWith(prefix) && UNFINISHED_BODY.test(tail.slice(prefix.length));
     return this.#secrets.some(begins) || TOKEN_PREFIXES.some((prefix) => begins(prefix) || continues(prefix));
   }
 }

@@ -31,7 +31,8 @@ export function explainReply(adapter: Adapter, method: string, error: RpcError):
   if (code === 401 || (code === -32000 && SIGN_IN.test(said))) {
     return failure("auth_required", `${adapter.name} is not signed in: ${said}`, signInHint(adapter));
   }
-  if (code === 429) return failure("quota", `The model's quota is used up: ${said}`, "Wait, or use another model or agent.");
+  if (code === 429)
+    return failure("quota", `The model's quota is used up: ${said}`, "Wait, or use another model or agent.");
   if (code >= 400 && code < 600) {
     const hint = code >= 500 ? "Try again, or use another model." : "Check the model's name and your access to it.";
     return failure("model_error", `The model call failed (${code}): ${said}`, hint, { retryable: code >= 500 });

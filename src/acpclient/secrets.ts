@@ -16,7 +16,9 @@ export function secretsIn(values: Env): string[] {
       SECRET_NAME.test(name) && !POINTER_NAME.test(name) ? value.split("\n") : (URL_PASSWORD.exec(value)?.[1] ?? []),
     )
     .map((value) => value.trim().replace(/^(Bearer|Basic|token) +/i, ""))
-    .filter((value) => value.length >= MIN_LENGTH && !ORDINARY.test(value) && !(isAbsolute(value) && existsSync(value)));
+    .filter(
+      (value) => value.length >= MIN_LENGTH && !ORDINARY.test(value) && !(isAbsolute(value) && existsSync(value)),
+    );
 }
 
 export function secretsOfServer(server: McpServer): string[] {

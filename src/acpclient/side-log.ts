@@ -45,7 +45,10 @@ export class SideLog {
     this.#spent += raw.length + LINE_OVERHEAD;
     const event =
       this.#spent > BUDGET
-        ? { type: "notice" as const, text: "The agent's log is too long to show. The result keeps the tail of its stderr." }
+        ? {
+            type: "notice" as const,
+            text: "The agent's log is too long to show. The result keeps the tail of its stderr.",
+          }
         : { type, text: this.#clean(raw) };
     if (!event.text.trim()) return;
     if (this.#listener) this.#listener(event, raw.length);

@@ -15,11 +15,23 @@ export function settlesWithin(promise: Promise<unknown>, ms: number): Promise<bo
   });
 }
 
+// One real listener per signal: Node warns on the console past ten, and adding each takes linear time.
+const listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+function notify({ target }: { target: EventTarget | null }): void {
+  for (const listener of listeners.get(target as AbortSignal) ?? []) listener();
+}
+
 /** Calls `listener` when the signal aborts, at once if it already has. Returns the function that unsubscribes. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
-  else signal?.addEventListener("abort", listener, { once: true });
-  return () => signal?.removeEventListener("abort", listener);
+  if (!signal || signal.aborted) return () => {};
+  const waiting = listeners.get(signal) ?? new Set();
+  listeners.set(signal, waiting.add(listener));
+  if (waiting.size === 1) signal.addEventListener("abort", notify, { once: true });
+  return () => {
+    if (waiting.delete(listener) && waiting.size === 0) signal.removeEventListener("abort", notify);
+  };
 }
 
 /** Why a signal aborted: its own `SubagentError`, or else `cancelled`. */

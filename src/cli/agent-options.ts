@@ -36,5 +36,9 @@ function variableOf(setting: string): Env {
   const equals = setting.indexOf("=");
   if (equals > 0) return { [setting.slice(0, equals)]: setting.slice(equals + 1) };
   if (process.env[setting] !== undefined) return { [setting]: process.env[setting] };
-  throw new SubagentError("invalid_request", "An --env names a variable that is not set.", "Export it, or give NAME=value.");
+  throw new SubagentError(
+    "invalid_request",
+    "An --env names a variable that is not set.",
+    "Export it, or give NAME=value.",
+  );
 }

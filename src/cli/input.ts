@@ -18,7 +18,11 @@ export async function readText(source: Readable, what: string): Promise<string> 
     }
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
   } catch (error) {
-    throw new SubagentError("invalid_request", `Cannot read ${what}: ${messageOf(error)}.`, "Give it a UTF-8 text file.");
+    throw new SubagentError(
+      "invalid_request",
+      `Cannot read ${what}: ${messageOf(error)}.`,
+      "Give it a UTF-8 text file.",
+    );
   }
 }
 
@@ -29,7 +33,11 @@ export async function readPrompt(words: string[]): Promise<string> {
   }
   const dash = words.indexOf("-");
   if (words.length > 0 && dash === -1) return words.join(" ");
-  const parts = [words.slice(0, dash).join(" "), await readText(process.stdin, "stdin"), words.slice(dash + 1).join(" ")];
+  const parts = [
+    words.slice(0, dash).join(" "),
+    await readText(process.stdin, "stdin"),
+    words.slice(dash + 1).join(" "),
+  ];
   return parts.filter(Boolean).join("\n\n");
 }
 

@@ -12,7 +12,8 @@ interface Flags {
 }
 
 const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
-const dim = (text: string): string => (isTerminal(process.stderr) && !process.env.NO_COLOR ? styleText("dim", text) : text);
+const dim = (text: string): string =>
+  isTerminal(process.stderr) && !process.env.NO_COLOR ? styleText("dim", text) : text;
 
 /**
  * Shows progress on stderr and the answer on stdout. A terminal sees the text as it streams. A pipe gets only the
@@ -69,7 +70,8 @@ function activityOf(event: Event): string | undefined {
 }
 
 function progressLine(event: Event, { quiet, verbose }: Flags): string | undefined {
-  if (event.type === "permission" && !event.granted) return `denied: ${oneLine(event.title)} (${oneLine(event.reason)})`;
+  if (event.type === "permission" && !event.granted)
+    return `denied: ${oneLine(event.title)} (${oneLine(event.reason)})`;
   if (quiet) return undefined;
   if (event.type === "tool" && event.status === "completed") return `${event.kind}: ${oneLine(event.title)}`;
   if (event.type === "tool" && event.status === "failed") return `failed: ${oneLine(event.title)}`;
@@ -101,5 +103,10 @@ function summaryOf(result: Result, quiet: boolean): string[] {
   const denied = result.status === "success" && result.denials.length > 0;
   const advice = denied ? ["Some requests were denied. To grant them, see --allow in `subagent run --help`."] : [];
   const facts = [result.agent, result.model, formatDuration(result.durationMs), usage && `${usage.totalTokens} tokens`];
-  return [...changed, ...kept, ...advice, oneLine(`${facts.filter(Boolean).join(", ")}; go on with --resume ${sessionId}`, 400)];
+  return [
+    ...changed,
+    ...kept,
+    ...advice,
+    oneLine(`${facts.filter(Boolean).join(", ")}; go on with --resume ${sessionId}`, 400),
+  ];
 }

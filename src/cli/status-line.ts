@@ -19,7 +19,9 @@ export class StatusLine {
       const elapsed = performance.now() - startedAt;
       const frame = FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length];
       const time = elapsed < 1000 ? "" : ` ${formatDuration(elapsed - (elapsed % 1000))}`;
-      terminal.write(`${CLEAR}${NO_WRAP}${frame} ${oneLine(this.text, Math.max(terminal.columns - 12, 20))}${time}${WRAP}`);
+      terminal.write(
+        `${CLEAR}${NO_WRAP}${frame} ${oneLine(this.text, Math.max(terminal.columns - 12, 20))}${time}${WRAP}`,
+      );
       this.#shown = true;
     }, FRAME_MS).unref();
   }

@@ -48,7 +48,9 @@ export class Gate {
     const options = asWires(params.options).filter((option) => typeof option.optionId === "string");
     const once = options.filter((option) => option.kind === "allow_once");
     const select = (optionId: unknown): Wire =>
-      optionId === undefined || this.context.signal.aborted ? CANCELLED : { outcome: { outcome: "selected", optionId } };
+      optionId === undefined || this.context.signal.aborted
+        ? CANCELLED
+        : { outcome: { outcome: "selected", optionId } };
 
     if (this.context.agent.adapter.isQuestion?.(call) || (once.length > 1 && call.kind === "other")) {
       const choices = options.map(({ optionId, name }) => ({ id: String(optionId), label: String(name ?? optionId) }));
@@ -68,7 +70,8 @@ export class Gate {
     const chosen = options.find(({ id }) => id === value) ?? options.find(({ label }) => label === value);
     const declined = !onQuestion
       ? "nobody is there to answer questions; pass onQuestion, or settle it in the prompt"
-      : (fault ?? (value === undefined ? "onQuestion declined" : `onQuestion chose "${value}", which is not an option`));
+      : (fault ??
+        (value === undefined ? "onQuestion declined" : `onQuestion chose "${value}", which is not an option`));
     const subject = { toolId, kind: "question" as const, title: question.text, paths: [] };
     this.#report(subject, chosen !== undefined, chosen ? `answered "${chosen.label}"` : declined);
     return chosen?.id;
@@ -137,7 +140,14 @@ export class Gate {
     else this.#refusedIds.add(toolId);
     const stopped = !granted && this.context.signal.aborted;
     if (!granted && !stopped) this.denials.push({ ...subject, reason });
-    this.context.emit({ type: "permission", toolId, kind, title, granted, reason: stopped ? "the turn stopped" : reason });
+    this.context.emit({
+      type: "permission",
+      toolId,
+      kind,
+      title,
+      granted,
+      reason: stopped ? "the turn stopped" : reason,
+    });
   }
 
   #actionOf(call: ToolCall, frame: Wire): Action {

@@ -47,7 +47,8 @@ export class Policy {
   }
 
   #mcpObjection(tool: string): string | undefined {
-    const matches = (rule: string): boolean => (rule.endsWith("/*") ? tool.startsWith(rule.slice(0, -1)) : rule === tool);
+    const matches = (rule: string): boolean =>
+      rule.endsWith("/*") ? tool.startsWith(rule.slice(0, -1)) : rule === tool;
     return this.#rules.mcpTools?.some(matches) ? undefined : `no rule allows the MCP tool ${tool}`;
   }
 
@@ -70,7 +71,10 @@ export class Policy {
   }
 
   #editObjection({ kind, paths }: Action): string | undefined {
-    this.#editRoots ??= this.#places([...(this.level === "edit" ? [this.cwd] : []), ...(this.#rules.editFolders ?? [])]);
+    this.#editRoots ??= this.#places([
+      ...(this.level === "edit" ? [this.cwd] : []),
+      ...(this.#rules.editFolders ?? []),
+    ]);
     const roots = this.#editRoots;
     if (roots.length === 0) return 'allow: "read" grants no edits';
     if (paths.length === 0) return "the request names no path";
@@ -89,7 +93,9 @@ export class Policy {
 
   #isProtected(roots: string[], place: string): boolean {
     // A protected name may itself be a link to an innocent-looking place.
-    this.#protectedPlaces ??= this.#places(roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name))));
+    this.#protectedPlaces ??= this.#places(
+      roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name))),
+    );
     const isNamed = (root: string): boolean => {
       const way = wayDown(root, place);
       return way !== undefined && this.protectedPaths.some((name) => runsThrough(way, name));

@@ -41,7 +41,8 @@ async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<C
   }
   if (isUtf8(bytes) && !bytes.includes(0)) {
     const text = new TextDecoder().decode(bytes);
-    if (accepts.embeddedContext) return { type: "resource", resource: { uri, mimeType: mimeType ?? "text/plain", text } };
+    if (accepts.embeddedContext)
+      return { type: "resource", resource: { uri, mimeType: mimeType ?? "text/plain", text } };
     return { type: "text", text: `\n\nAttached file ${JSON.stringify(name)}:\n${text}` };
   }
   if (isFile) return { type: "resource_link", uri, name, mimeType };
@@ -51,6 +52,10 @@ async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<C
 
 function read(path: string): Promise<Buffer> {
   return readFile(path).catch((error: unknown) => {
-    throw new SubagentError("invalid_request", `Cannot read an attachment: ${messageOf(error)}.`, "Check its path and mode.");
+    throw new SubagentError(
+      "invalid_request",
+      `Cannot read an attachment: ${messageOf(error)}.`,
+      "Check its path and mode.",
+    );
   });
 }

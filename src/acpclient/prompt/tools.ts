@@ -46,13 +46,23 @@ export class ToolCalls {
     }
     this.#recent.set(call.id, call);
     if (!isOpen(call)) this.open.delete(call.id);
-    else this.open.set(call.id, { id: call.id, kind: call.kind, title: call.title, status: call.status, diffs: [], paths: call.paths });
+    else
+      this.open.set(call.id, {
+        id: call.id,
+        kind: call.kind,
+        title: call.title,
+        status: call.status,
+        diffs: [],
+        paths: call.paths,
+      });
   }
 }
 
 /** The call's state after `frame`. A field that is absent, null or of an unknown value changes nothing. */
 export function mergeTool(id: string, before: ToolCall | undefined, frame: Wire): ToolCall {
-  const call: ToolCall = before ? { ...before } : { id, kind: "other", title: "", status: "pending", diffs: [], paths: [] };
+  const call: ToolCall = before
+    ? { ...before }
+    : { id, kind: "other", title: "", status: "pending", diffs: [], paths: [] };
   if (typeof frame.kind === "string") call.kind = KINDS.has(frame.kind) ? (frame.kind as ToolKind) : "other";
   if (typeof frame.title === "string") call.title = frame.title;
   if (STATUSES.has(frame.status)) call.status = frame.status as ToolStatus;

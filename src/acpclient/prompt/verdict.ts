@@ -17,7 +17,8 @@ interface Facts {
 /** Why a turn that the agent ended without an error is no success; `undefined` if it is one. */
 export function failureOfEnding(facts: Facts): Failure | undefined {
   const { stopReason, lastDenial } = facts;
-  if (stopReason === "refusal") return failure("refused", "The model refused the task.", "Reword it, or use another model.");
+  if (stopReason === "refusal")
+    return failure("refused", "The model refused the task.", "Reword it, or use another model.");
   if (stopReason === "max_tokens" || stopReason === "max_turn_requests") {
     const hint = "Go on with `resume` (--resume), or split the task.";
     return failure("truncated", `The agent stopped at a limit of its own (${stopReason}).`, hint);
@@ -34,7 +35,11 @@ export function failureOfEnding(facts: Facts): Failure | undefined {
     return failure("agent_error", "The agent cancelled the turn by itself.", "Read `stderr`, then try again.");
   }
   if (!facts.usedTools && isBlank(facts.text)) {
-    return failure("empty_answer", "The agent ended the turn without a word or a tool call.", "Try again, or use another model.");
+    return failure(
+      "empty_answer",
+      "The agent ended the turn without a word or a tool call.",
+      "Try again, or use another model.",
+    );
   }
   return undefined;
 }
@@ -48,7 +53,11 @@ export function usageOf(reply: Wire): Usage | undefined {
   const counts = asWire(reply.usage);
   const inputTokens = asNumber(counts.inputTokens) ?? 0;
   const outputTokens = asNumber(counts.outputTokens) ?? 0;
-  const usage: Usage = { inputTokens, outputTokens, totalTokens: asNumber(counts.totalTokens) ?? inputTokens + outputTokens };
+  const usage: Usage = {
+    inputTokens,
+    outputTokens,
+    totalTokens: asNumber(counts.totalTokens) ?? inputTokens + outputTokens,
+  };
   for (const name of ["thoughtTokens", "cachedReadTokens", "cachedWriteTokens"] as const) {
     const count = asNumber(counts[name]);
     if (count !== undefined) usage[name] = count;

@@ -11,7 +11,11 @@ function parse(text: string): Wire | undefined {
 }
 
 /** Sorts one line of an agent's stdout into a JSON-RPC frame, other text, or other text with a frame at its end. */
-export function readLine(line: string, onFrame: (frame: Wire, size: number) => void, onText: (text: string) => void): void {
+export function readLine(
+  line: string,
+  onFrame: (frame: Wire, size: number) => void,
+  onText: (text: string) => void,
+): void {
   const start = line.indexOf("{");
   const frame = start === -1 ? undefined : parse(start === 0 ? line : line.slice(start));
   if (!frame) onText(line);

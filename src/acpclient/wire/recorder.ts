@@ -46,7 +46,10 @@ export function openRecorder(file: string, agent: string, redactor: Redactor): R
       const safe =
         text === undefined
           ? frame
-          : { ...frame, params: { ...params, update: { ...update, content: { ...content, text: chunks.push(text) } } } };
+          : {
+              ...frame,
+              params: { ...params, update: { ...update, content: { ...content, text: chunks.push(text) } } },
+            };
       write({ from, message: redactor.value(safe, frame.error || from === "client" ? "log" : "text") });
     },
     text: (from, line) => write({ from, text: redactor.log(line) }),

@@ -25,7 +25,11 @@ export function openRpc(send: (frame: Wire) => void, answer: (method: string, pa
       return reply;
     })
     .connect({
-      readable: new ReadableStream<AnyMessage>({ start: (controller) => void (incoming = controller) }),
+      readable: new ReadableStream<AnyMessage>({
+        start(controller) {
+          incoming = controller;
+        },
+      }),
       writable: new WritableStream<AnyMessage>({
         write(frame) {
           if ("method" in frame && "id" in frame) awaited.add(frame.id);

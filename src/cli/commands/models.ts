@@ -6,7 +6,10 @@ import { interruptSignal } from "../interrupt.js";
 export function register(program: Command): void {
   addAgentOptions(program.command("models").description("list the models that an agent offers"))
     .option("--json", "print a JSON array of { id, label, current }")
-    .addHelpText("after", '\n`run --model` takes any id or label here, or an alias: flash, pro, "flash high", "3.1 pro", sonnet, opus.')
+    .addHelpText(
+      "after",
+      '\n`run --model` takes any id or label here, or an alias: flash, pro, "flash high", "3.1 pro", sonnet, opus.',
+    )
     .action(async (name: string, flags: AgentFlags & { json?: boolean }) => {
       const models = await listModels(agentOf(name, flags), { ...processOptionsOf(flags), signal: interruptSignal() });
       if (flags.json) {

@@ -76,7 +76,8 @@ async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
     resume: flags.resume,
     attachments: flags.attach?.map((file) => resolve(file)),
     schema: flags.schema === undefined ? undefined : await readJsonFile(flags.schema, "--schema"),
-    mcpServers: flags.mcpConfig === undefined ? undefined : mcpServersOf(await readJsonFile(flags.mcpConfig, "--mcp-config")),
+    mcpServers:
+      flags.mcpConfig === undefined ? undefined : mcpServersOf(await readJsonFile(flags.mcpConfig, "--mcp-config")),
     worktree: flags.worktree,
     timeoutMs: flags.timeout,
     idleTimeoutMs: flags.idleTimeout,
