@@ -162,7 +162,7 @@ export class Configuration {
   #selector(category: "mode" | "model" | "thought_level"): Selector | undefined {
     const option = this.#options.find((item) => (item.category ?? item.id) === category);
     // Choices may come in named groups.
-    const items = asWires(option?.options).flatMap((item) => (item.options ? asWires(item.options) : item));
+    const items = asWires(option?.options).flatMap((item) => (item.options ? asWires(item.options) : [item]));
     const choices = choicesOf(items, "value");
     return option && choices.length > 0
       ? { id: String(option.id), current: asString(option.currentValue), choices }

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 
 const MAX_LINKS = 40;
@@ -42,8 +42,14 @@ export function wayDown(folder: string, place: string): string | undefined {
   return way === ".." || way.startsWith(`..${sep}`) || isAbsolute(way) ? undefined : way;
 }
 
-/** Whether `way` runs through `name`, on file systems that ignore case, trailing dots and stream names too. */
-export function runsThrough(way: string, name: string): boolean {
+/** Whether `way` runs through one of `names`, on file systems that ignore case, trailing dots and stream names too. */
+export function runsThrough(way: string, names: readonly string[]): boolean {
   const segments = way.split(/[\\/]/).map((segment) => segment.replace(/:.*|[. ]+$/g, ""));
-  return `/${segments.join("/")}/`.toLowerCase().includes(`/${name.toLowerCase()}/`);
+  const folded = `/${segments.join("/")}/`.toLowerCase();
+  return names.some((name) => folded.includes(`/${name.toLowerCase()}/`));
+}
+
+/** The top of the checkout that holds `folder`, or else of the file system. */
+export function projectTop(folder: string): string {
+  return existsSync(join(folder, ".git")) || dirname(folder) === folder ? folder : projectTop(dirname(folder));
 }

@@ -4,7 +4,7 @@ import type { ToolFacts } from "../adapter.js";
 import type { ToolKind } from "../events.js";
 import type { Level, Rules } from "../request.js";
 import { commandMatches } from "./commands.js";
-import { placesOf, runsThrough, wayDown } from "./paths.js";
+import { placesOf, projectTop, runsThrough, wayDown } from "./paths.js";
 
 /** What a tool call would do. */
 export interface Action extends ToolFacts {
@@ -21,7 +21,7 @@ export class Policy {
   readonly #rules: Rules;
   #readRoots: string[] | undefined;
   #editRoots: string[] | undefined;
-  #protectedPlaces: string[] | undefined;
+  #guards: { tops: string[]; places: string[] } | undefined;
 
   constructor(
     allow: Level | Rules | undefined,
@@ -92,15 +92,16 @@ export class Policy {
   }
 
   #isProtected(roots: string[], place: string): boolean {
-    // A protected name may itself be a link to an innocent-looking place.
-    this.#protectedPlaces ??= this.#places(
-      roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name))),
-    );
-    const isNamed = (root: string): boolean => {
-      const way = wayDown(root, place);
-      return way !== undefined && this.protectedPaths.some((name) => runsThrough(way, name));
+    this.#guards ??= {
+      // Names count from the top of the project, so that a `cwd` of `.git/hooks` opens nothing.
+      tops: roots.map((root) => (root === this.cwd ? projectTop(root) : root)),
+      // A protected name may itself be a link to an innocent-looking place.
+      places: this.#places(roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name)))),
     };
-    return roots.some(isNamed) || this.#protectedPlaces.some((guarded) => (place + sep).startsWith(guarded + sep));
+    const isNamed = (top: string): boolean => runsThrough(wayDown(top, place) ?? "", this.protectedPaths);
+    return (
+      this.#guards.tops.some(isNamed) || this.#guards.places.some((guarded) => (place + sep).startsWith(guarded + sep))
+    );
   }
 
   #isWithin(roots: string[], path: string): boolean {
