@@ -1,5 +1,5 @@
 import type { Event, Usage } from "../acpclient/events.js";
-import type { ProcessOptions, Request } from "../acpclient/request.js";
+import type { Env, ProcessOptions, Request } from "../acpclient/request.js";
 import type { Result } from "../acpclient/result.js";
 import type { Turn } from "../acpclient/turn.js";
 import type { AgentRef } from "../adapters/index.js";
@@ -9,12 +9,28 @@ export interface PoolOptions {
   concurrency?: number;
   /** Lower limits for single agents, by name. */
   perAgent?: Record<string, number>;
+  /** How long warm processes wait for a task before they are stopped. Default 5 min. */
+  warmIdleMs?: number;
+}
+
+/** What to try next. Another agent inherits neither the task's `model` and `effort` nor other vendors' keys in its `env`. */
+export interface Fallback {
+  agent?: AgentRef;
+  model?: string;
+  effort?: string;
+  /** Added to the task's `env`. */
+  env?: Env;
+}
+
+export interface WarmOptions extends ProcessOptions {
+  /** How many processes to keep ready. Default 1; 0 stops them. */
+  count?: number;
 }
 
 export interface Task<Output = unknown> extends Request<Output> {
   /** Tried in order after `quota`, `model_error` or `not_installed`, and only while no attempt has changed anything. */
-  fallback?: { agent?: AgentRef; model?: string; effort?: string }[];
-  /** Called when the task leaves the queue. */
+  fallback?: Fallback[];
+  /** Called when the task leaves the queue. A throw is ignored. */
   onStart?: () => void;
 }
 
@@ -38,7 +54,8 @@ export interface Background {
   list(): BackgroundRun[];
   /**
    * Takes the completion of the run whose id starts with `id`, or with no id the next of any run. Resolves with
-   * `undefined`, taking nothing, on a timeout or an abort, or when nothing is left to wait for.
+   * `undefined`, taking nothing, on a timeout or an abort, or when nothing is left to wait for. Rejects with
+   * `invalid_request` if `id` matches no listed run, or several.
    */
   wait(options?: { id?: string; timeoutMs?: number; signal?: AbortSignal }): Promise<Completion | undefined>;
   /** Cancels the run whose id starts with `id`, and resolves once it has ended. `wait` hands out its completion. */
@@ -49,7 +66,7 @@ export interface Pool extends AsyncDisposable {
   start<Output = unknown>(agent: AgentRef, task: Task<Output>): Turn<Output>;
   run<Output = unknown>(agent: AgentRef, task: Task<Output>): Promise<Result<Output>>;
   /** Keeps `count` started processes ready for tasks with the same agent and options. */
-  warm(agent: AgentRef, options?: ProcessOptions & { count?: number }): Promise<void>;
+  warm(agent: AgentRef, options?: WarmOptions): Promise<void>;
   readonly background: Background;
   /** Summed over all finished tasks; absent until one reports any. */
   readonly usage: Usage | undefined;

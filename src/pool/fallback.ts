@@ -1,0 +1,87 @@
+import type { Agent } from "../acpclient/adapter.js";
+import { type CheckedRequest, checkRequest } from "../acpclient/check-request.js";
+import { type ErrorCode, SubagentError, toFailure } from "../acpclient/errors.js";
+import type { Env, Request } from "../acpclient/request.js";
+import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
+import type { TurnIo } from "../acpclient/turn.js";
+import { type AgentRef, resolveAgent } from "../adapters/index.js";
+import { badOption, checkKeys } from "./options.js";
+import type { Fallback } from "./types.js";
+
+/** One way to do a task. */
+export interface Candidate {
+  ref: AgentRef;
+  agent: Agent;
+  request: CheckedRequest;
+}
+
+const WORTH_ANOTHER_TRY: ReadonlySet<ErrorCode> = new Set(["quota", "model_error", "not_installed"]);
+
+/** The task as given, then its fallbacks. All are checked now, so that a bad one is not found only when it is needed. */
+export function candidatesFor(ref: AgentRef, request: Request, fallback: Fallback[] = []): [Candidate, ...Candidate[]] {
+  const first = toCandidate(ref, request);
+  if (!Array.isArray(fallback)) throw badOption("fallback", 'a list such as [{ agent: "claude" }]', fallback);
+  const others = fallback.map((entry, index) => {
+    checkKeys(`fallback[${index}]`, entry, ["agent", "model", "effort", "env"]);
+    const { agent: next = ref, model, effort } = entry;
+    const own = toCandidate(next, { ...request, env: entry.env });
+    if (own.agent.adapter.name === first.agent.adapter.name) {
+      const settings = { model: model ?? request.model, effort: effort ?? request.effort };
+      return toCandidate(next, { ...request, ...settings, env: { ...request.env, ...entry.env } });
+    }
+    if (request.resume !== undefined) {
+      const message = `A conversation with ${first.agent.adapter.name} cannot be resumed by ${own.agent.adapter.name}.`;
+      throw new SubagentError("invalid_request", message, "With `resume`, fall back only to another `model`.");
+    }
+    return toCandidate(next, {
+      ...request,
+      model,
+      effort,
+      env: { ...visibleTo(own.agent, request.env), ...entry.env },
+    });
+  });
+  return [first, ...others];
+}
+
+function toCandidate(ref: AgentRef, request: Request): Candidate {
+  const checked = checkRequest(request);
+  return { ref, agent: resolveAgent(ref, { ...process.env, ...request.env }), request: checked };
+}
+
+function visibleTo({ adapter, vendorKeys }: Agent, env: Env = {}): Env {
+  const isForeignKey = (name: string): boolean => vendorKeys.test(name) && !adapter.credentials?.test(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !isForeignKey(name)));
+}
+
+/** Tries the candidates in order. The result is the last attempt's, with the usage of all. Never rejects. */
+export async function tryInTurn(
+  [first, ...others]: [Candidate, ...Candidate[]],
+  io: TurnIo,
+  perform: (candidate: Candidate) => Promise<Result>,
+): Promise<Result> {
+  const attempts: Attempt[] = [];
+  const attempt = async (candidate: Candidate): Promise<Result> => {
+    const startedAt = performance.now();
+    const result = await perform(candidate).catch((error) =>
+      unstartedResult(candidate.agent.adapter.name, toFailure(error)),
+    );
+    attempts.push(toAttempt(result, Math.round(performance.now() - startedAt)));
+    return result;
+  };
+  let result = await attempt(first);
+  if (others.length === 0) return result;
+  for (const next of others) {
+    const { agent, error, acted, changedFiles } = result;
+    if (!error || !WORTH_ANOTHER_TRY.has(error.code) || acted || changedFiles.length > 0) break;
+    const target = [next.agent.adapter.name, next.request.model].filter(Boolean).join(" with ");
+    io.events.push({ type: "notice", text: `${agent} failed with ${error.code}. Falling back to ${target}.` });
+    result = await attempt(next);
+  }
+  const usage = attempts.map((each) => each.usage).reduce((sum, each) => addUsage(sum, each));
+  return { ...result, ...(usage && { usage }), attempts };
+}
+
+function toAttempt({ agent, model, status, error, sessionId, usage }: Result, durationMs: number): Attempt {
+  const fields = Object.entries({ agent, model, status, error, sessionId, usage, durationMs });
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as Attempt;
+}

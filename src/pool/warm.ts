@@ -1,0 +1,38 @@
+import type { Agent } from "../acpclient/adapter.js";
+import { type Connection, connect } from "../acpclient/connection.js";
+import type { ProcessOptions } from "../acpclient/request.js";
+import type { AgentRef } from "../adapters/index.js";
+import { Shelf } from "./shelf.js";
+
+type SpawnOptions = ProcessOptions & { cwd: string };
+
+/** A pool's warm processes, sorted by all that is fixed at spawn. Adapter values are told apart by identity. */
+export class WarmProcesses {
+  readonly #shelves = new Map<AgentRef, Map<string, Shelf>>();
+
+  constructor(private readonly idleMs: number) {}
+
+  stock(ref: AgentRef, agent: Agent, options: SpawnOptions, count: number): Promise<void> {
+    const shelves = this.#shelves.get(ref) ?? new Map<string, Shelf>();
+    const key = keyOf(options);
+    const fixed = { ...options, env: { ...options.env } };
+    const shelf = shelves.get(key) ?? new Shelf((signal) => connect(agent, fixed, signal), this.idleMs);
+    this.#shelves.set(ref, shelves.set(key, shelf));
+    return shelf.stock(count);
+  }
+
+  take(ref: AgentRef, options: SpawnOptions, signal: AbortSignal): Promise<Connection | undefined> | undefined {
+    return this.#shelves.get(ref)?.get(keyOf(options))?.take(signal);
+  }
+
+  async close(): Promise<void> {
+    const shelves = [...this.#shelves.values()].flatMap((each) => [...each.values()]);
+    this.#shelves.clear();
+    await Promise.all(shelves.map((shelf) => shelf.stock(0)));
+  }
+}
+
+function keyOf({ cwd, env = {}, record, shutdownTimeoutMs }: SpawnOptions): string {
+  const variables = Object.entries(env).sort(([first], [second]) => (first < second ? -1 : 1));
+  return JSON.stringify([cwd, variables, record, shutdownTimeoutMs]);
+}

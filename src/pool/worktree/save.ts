@@ -1,0 +1,68 @@
+import { isUtf8 } from "node:buffer";
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Checkout } from "./checkout.js";
+import { Git } from "./git.js";
+
+export interface Changes {
+  /** Absolute paths. */
+  files: string[];
+  diff: string;
+}
+
+/** Commits what the run left to its branch. Resolves with `undefined` only if the worktree holds no work of any kind. */
+export async function saveChanges(checkout: Checkout, message: string): Promise<Changes | undefined> {
+  const { path, gitFolder, base } = checkout;
+  const ref = `refs/heads/${checkout.branch}`;
+  // Named outright, as the agent may have removed or rewritten the `.git` file that leads there.
+  const git = new Git(path, { GIT_DIR: gitFolder, GIT_WORK_TREE: path });
+  // The agent's processes are gone by now, and one that was killed in the middle of a git command leaves its lock.
+  await rm(join(gitFolder, "index.lock"), { force: true });
+  const [tree, head, tip] = await Promise.all([git.stageAll(), git.resolve("HEAD"), git.resolve(ref)]);
+  if (tree === base.tree && head === base.commit && tip === base.commit) {
+    return (await holdsUnseenFiles(git, checkout)) ? { files: [], diff: "" } : undefined;
+  }
+
+  // The agent may have made commits, on this branch or another. All stay reachable.
+  if (head !== tip || !head || tree !== (await git.resolve(`${head}^{tree}`))) {
+    await git.text("update-ref", ref, await git.commit(tree, [tip, head], message));
+    await git.text("symbolic-ref", "HEAD", ref);
+  }
+  const [names, diff] = await Promise.all([
+    git.text("diff-tree", "-r", "-z", "--name-only", base.tree, tree),
+    patchBetween(git, base.tree, tree),
+  ]);
+  return { files: names.split("\0").flatMap((name) => (name ? join(path, name) : [])), diff };
+}
+
+/** Files that no commit takes in: ignored ones, and those in a submodule's folder. A new worktree has neither. */
+async function holdsUnseenFiles(git: Git, { path, base }: Checkout): Promise<boolean> {
+  const [ignored, folders] = await Promise.all([
+    git.text("ls-files", "--others", "--directory", "--no-empty-directory"),
+    git.text("ls-tree", "-r", "-d", "-z", base.tree),
+  ]);
+  if (ignored) return true;
+  for (const entry of folders.split("\0").filter((line) => line.startsWith("160000"))) {
+    const submodule = join(path, entry.slice(entry.indexOf("\t") + 1));
+    if ((await readdir(submodule).catch(() => [])).length > 0) return true;
+  }
+  return false;
+}
+
+// A string cannot carry text in another encoding than UTF-8, so such a file goes in as a binary patch.
+async function patchBetween(git: Git, from: string, to: string): Promise<string> {
+  const command = ["diff-tree", "--patch", "--binary", "--find-renames", from, to];
+  const patch = await git.bytes(...command);
+  if (isUtf8(patch)) return patch.toString();
+  const asBinary = splitByFile(await git.bytes("-c", "core.bigFileThreshold=1", ...command));
+  return splitByFile(patch)
+    .map((part, index) => (isUtf8(part) ? part : asBinary[index]))
+    .join("");
+}
+
+function splitByFile(patch: Buffer): Buffer[] {
+  return patch
+    .toString("latin1")
+    .split(/(?<=\n)(?=diff --git )/)
+    .map((part) => Buffer.from(part, "latin1"));
+}
