@@ -1,0 +1,71 @@
+import { join } from "node:path";
+import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
+import { type Failure, failure } from "../acpclient/errors.js";
+import { asString, asWire, asWires } from "../acpclient/wire-values.js";
+import { errorInLastChunk } from "./error-text.js";
+import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
+import { modelFailure, quotaFailure } from "./model-failure.js";
+import { profileFolder, visibleSignIn } from "./sign-in.js";
+import { mcpTool } from "./tool-facts.js";
+import { KEYS } from "./vendor-keys.js";
+
+const PROGRAM = { agent: "cursor", names: ["cursor-agent", "agent"], args: ["acp"] };
+const SIGN_IN = "Run `cursor-agent login`, or set CURSOR_API_KEY.";
+const ERROR_CHUNK =
+  /^\n\n(Error: \S|(Please sign in|Upgrade your plan|Add a payment method|Check your settings) to continue$)/;
+
+/** Cursor's CLI. */
+export function cursor(options: ProgramOptions = {}): Adapter {
+  return {
+    name: "cursor",
+    locate: async ({ env }) => withEnv(await locateProgram(PROGRAM, options, env), { NO_OPEN_BROWSER: "1" }),
+    signIn(host) {
+      const stored = join(profileFolder(host, "XDG_CONFIG_HOME", ".config"), "cursor", "auth.json");
+      return visibleSignIn(host.env, ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"], [stored], SIGN_IN);
+    },
+    signInHint: SIGN_IN,
+    credentials: KEYS.cursor,
+    askingModes: ["agent"],
+    failureInText,
+    toolFacts(call) {
+      const { providerIdentifier, toolName } = asWire(call.input);
+      return call.kind === "other" ? mcpTool(providerIdentifier, toolName) : undefined;
+    },
+    requests: { "cursor/ask_question": askQuestions, "cursor/create_plan": approvePlan },
+  };
+}
+
+function failureInText(ending: Ending): Failure | undefined {
+  const text = errorInLastChunk(ending, ERROR_CHUNK);
+  if (text === undefined) return undefined;
+  if (text.startsWith("Please sign in")) return failure("auth_required", text, SIGN_IN);
+  if (/^(Upgrade|Add a payment)/.test(text)) return quotaFailure(text);
+  return modelFailure(text, SIGN_IN, text.startsWith("Check your settings") ? 400 : undefined);
+}
+
+async function askQuestions(params: Wire, ask: Ask): Promise<Wire> {
+  const answers = [];
+  for (const { id, prompt, options } of asWires(params.questions)) {
+    const chosen = await ask({
+      text: asString(prompt) ?? asString(params.title) ?? "",
+      options: asWires(options).map((option) => ({ id: String(option.id), label: String(option.label ?? option.id) })),
+    });
+    if (chosen !== undefined) answers.push({ questionId: id, selectedOptionIds: [chosen] });
+  }
+  const outcome = answers.length > 0 ? { outcome: "answered", answers } : { outcome: "skipped", reason: NO_ANSWER };
+  return { outcome };
+}
+
+const NO_ANSWER = "The caller gave no answer.";
+
+async function approvePlan({ name, overview, plan }: Wire, ask: Ask): Promise<Wire> {
+  const chosen = await ask({
+    text: ["Accept this plan?", name, overview, plan].filter(asString).join("\n\n"),
+    options: [
+      { id: "accept", label: "Accept" },
+      { id: "reject", label: "Reject" },
+    ],
+  });
+  if (chosen === "accept") return { outcome: { outcome: "accepted" } };
+  return { outcome: { outcome: "rejected", ...(chosen === undefined && { reason: NO_ANSWER }) } };
+}
