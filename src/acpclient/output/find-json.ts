@@ -1,4 +1,6 @@
-const FENCE_START = /^```[a-z]*[ \t]*\r?\n/i;
+/** A fence ends its line, and a JSON string holds no line break, so no sound value is ever cut here. */
+const FENCE = /```\w*[ \t]*(?:\r?\n|$)/;
+const SCALAR = /^(?:".*"|-?\d[\d.eE+-]*|true|false|null)$/s;
 /** An object with a key, wherever it stands; or what may start an empty object or an array. */
 const OPENING = /(\{\s*["'])|\{\s*(?:\}|\/[/*]|[\w$]+\s*:)|\[\s*(?:["'{[\]\d-]|true|false|null|\/[/*])/g;
 
@@ -7,24 +9,25 @@ const OPENING = /(\{\s*["'])|\{\s*(?:\}|\/[/*]|[\w$]+\s*:)|\[\s*(?:["'{[\]\d-]|t
  * is returned whole, because a sound part from inside it could pass for the answer.
  */
 export function findJson(answer: string): string[] {
-  const whole = withoutFence(answer.trim());
-  if (/^(?:".*"|-?\d[\d.eE+-]*|true|false|null)$/s.test(whole)) return [whole];
   const found: string[] = [];
-  const opening = new RegExp(OPENING);
-  for (let match = opening.exec(whole); match; match = opening.exec(whole)) {
-    const end = endOfValue(whole, match.index);
-    if (match[1] || standsApart(whole, match.index, end)) found.push(whole.slice(match.index, end));
-    opening.lastIndex = end;
+  for (const block of answer.split(FENCE).map((part) => part.trim())) {
+    if (SCALAR.test(block)) {
+      found.push(block);
+      continue;
+    }
+    OPENING.lastIndex = 0;
+    for (let match = OPENING.exec(block); match; match = OPENING.exec(block)) {
+      const end = endOfValue(block, match.index);
+      OPENING.lastIndex = end ?? block.length;
+      if (!match[1] && !standsApart(block, match.index, OPENING.lastIndex)) continue;
+      found.push(block.slice(match.index, end));
+      if (end === undefined) return found;
+    }
   }
   return found;
 }
 
-function withoutFence(text: string): string {
-  const start = FENCE_START.exec(text)?.[0];
-  return start && text.endsWith("```") ? text.slice(start.length, -3).trim() : text;
-}
-
-function endOfValue(text: string, start: number): number {
+function endOfValue(text: string, start: number): number | undefined {
   let depth = 0;
   let inString = false;
   for (let at = start; at < text.length; at++) {
@@ -34,7 +37,7 @@ function endOfValue(text: string, start: number): number {
     else if (char === "{" || char === "[") depth++;
     else if ((char === "}" || char === "]") && --depth === 0) return at + 1;
   }
-  return text.length;
+  return undefined;
 }
 
 // Prose and code are full of brackets, as in "see [1]" or `items[0]`.
