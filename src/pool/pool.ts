@@ -1,6 +1,7 @@
 import { checkSessionOptions } from "../acpclient/check-request.js";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
+import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn.js";
 import { isWire } from "../acpclient/wire-values.js";
@@ -27,7 +28,13 @@ export function createPool(options: PoolOptions = {}): Pool {
   let closing: Promise<void> | undefined;
 
   function submit(ref: AgentRef, task: Task, onAdmitted?: () => void): { agent: string; turn: Turn } {
-    if (!isWire(task as unknown)) throw badOption("task", 'an object such as { prompt: "Review src/" }', task);
+    if (!isWire(task as unknown)) {
+      throw new SubagentError(
+        "invalid_request",
+        "The task is not an object.",
+        'Pass one such as { prompt: "Review" }.',
+      );
+    }
     const { fallback, onStart = () => {}, ...request } = task;
     if (typeof onStart !== "function") throw badOption("onStart", "a function", onStart);
     const candidates = candidatesFor(ref, request, fallback);
@@ -62,12 +69,16 @@ export function createPool(options: PoolOptions = {}): Pool {
     };
   }
 
-  async function perform({ ref, agent, request }: Candidate, io: TurnIo): Promise<Result> {
-    const connection = request.worktree ? undefined : await warmProcesses.take(ref, request, io.signal);
-    const result = await performTask(agent, request, io, connection);
-    // A process can die on the shelf unnoticed. With no session it never saw the prompt.
-    const wasDead = connection && result.error?.code === "crashed" && result.sessionId === undefined;
-    return wasDead ? performTask(agent, request, io) : result;
+  function perform({ ref, agent, request }: Candidate, io: TurnIo): Promise<Result> {
+    const shelf = request.worktree ? undefined : warmProcesses.shelfFor(ref, request);
+    if (!shelf) return performTask(agent, request, io);
+    return withinTotalLimit(request, io.signal, async (signal) => {
+      const connection = await withinStartLimit(request, signal, (limited) => shelf.take(limited));
+      const result = await performTask(agent, request, { ...io, signal }, connection);
+      // A process can die on the shelf unnoticed. With no session it never saw the prompt.
+      const wasDead = connection && result.error?.code === "crashed" && result.sessionId === undefined;
+      return wasDead ? performTask(agent, request, { ...io, signal }) : result;
+    });
   }
 
   async function warm(ref: AgentRef, warmOptions: WarmOptions = {}): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Connection } from "../acpclient/connection.js";
-import { MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
+import { abortReason, MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
 
 /** A spawn stalls the host for some milliseconds, so the task that took a process gets its prompt out first. */
 const REFILL_DELAY_MS = 100;
@@ -54,7 +54,9 @@ export class Shelf {
     if (!spare) return undefined;
     this.#spares.delete(spare);
     const unsubscribe = onAbort(signal, () => spare.stopStarting.abort());
-    return spare.started.catch(() => undefined).finally(unsubscribe);
+    const connection = await spare.started.catch(() => undefined).finally(unsubscribe);
+    if (!connection && signal.aborted) throw abortReason(signal);
+    return connection;
   }
 
   #markUse(): void {

@@ -1,5 +1,5 @@
 import type { Agent } from "../acpclient/adapter.js";
-import { type Connection, connect } from "../acpclient/connection.js";
+import { connect } from "../acpclient/connection.js";
 import type { ProcessOptions } from "../acpclient/request.js";
 import type { AgentRef } from "../adapters/index.js";
 import { Shelf } from "./shelf.js";
@@ -21,8 +21,8 @@ export class WarmProcesses {
     return shelf.stock(count);
   }
 
-  take(ref: AgentRef, options: SpawnOptions, signal: AbortSignal): Promise<Connection | undefined> | undefined {
-    return this.#shelves.get(ref)?.get(keyOf(options))?.take(signal);
+  shelfFor(ref: AgentRef, options: SpawnOptions): Shelf | undefined {
+    return this.#shelves.get(ref)?.get(keyOf(options));
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { readdir, rm } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Checkout } from "./checkout.js";
 import { Git } from "./git.js";
@@ -30,7 +30,7 @@ export async function saveChanges(checkout: Checkout, message: string): Promise<
   }
   const [names, diff] = await Promise.all([
     git.text("diff-tree", "-r", "-z", "--name-only", base.tree, tree),
-    patchBetween(git, base.tree, tree),
+    patchTo(tree, git, checkout),
   ]);
   return { files: names.split("\0").flatMap((name) => (name ? join(path, name) : [])), diff };
 }
@@ -50,13 +50,18 @@ async function holdsUnseenFiles(git: Git, { path, base }: Checkout): Promise<boo
 }
 
 // A string cannot carry text in another encoding than UTF-8, so such a file goes in as a binary patch.
-async function patchBetween(git: Git, from: string, to: string): Promise<string> {
-  const command = ["diff-tree", "--patch", "--binary", "--find-renames", from, to];
+async function patchTo(tree: string, git: Git, { base, gitFolder }: Checkout): Promise<string> {
+  const command = ["diff-tree", "--patch", "--binary", "--find-renames", base.tree, tree];
   const patch = await git.bytes(...command);
   if (isUtf8(patch)) return patch.toString();
-  const asBinary = splitByFile(await git.bytes("-c", "core.bigFileThreshold=1", ...command));
+  // Git has no flag for that, so it is shown a working tree whose only attributes call every file binary.
+  const folder = await mkdtemp(join(gitFolder, "binary-"));
+  await writeFile(join(folder, ".gitattributes"), "* -diff\n");
+  const env = { GIT_DIR: gitFolder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, "index") };
+  const binary = await new Git(folder, env).bytes(...command).finally(() => rm(folder, { recursive: true }));
+  const binaryParts = splitByFile(binary);
   return splitByFile(patch)
-    .map((part, index) => (isUtf8(part) ? part : asBinary[index]))
+    .map((part, index) => (isUtf8(part) ? part : binaryParts[index]))
     .join("");
 }
 
