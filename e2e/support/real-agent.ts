@@ -1,0 +1,64 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { sandbox } from "../../test/support/sandbox.js";
+import { type Scripts, startModelServer } from "./model-server.js";
+import { RECIPES, type Tools } from "./recipes.js";
+
+export type RealAgentName = keyof typeof RECIPES;
+export const REAL_AGENTS = Object.keys(RECIPES) as RealAgentName[];
+
+/** Holds the pinned programs: `gemini`, `claude-agent-acp`, `copilot`, `codex-acp`, `pi` and `acpx`. */
+export const BIN = fileURLToPath(new URL("../node_modules/.bin", import.meta.url));
+
+/** Why this agent cannot run on this Node, for a test's `skip` option; `false` when it can. */
+export function skipReason(name: RealAgentName) {
+  const { minimumNode } = RECIPES[name];
+  return Number.parseInt(process.versions.node, 10) < minimumNode && `${name} needs Node ${minimumNode} or later`;
+}
+
+/**
+ * Sets up a real agent with a HOME, an empty project and a scripted model of its own. It starts no agent:
+ *
+ *     const agent = await realAgent("gemini", (tools, cwd) => ({ hi: [{ text: "Hi." }] }));
+ *     t.after(agent.close);
+ *     await run("gemini", { ...agent.request, prompt: "[[hi]]" });
+ *     await subagent(["run", "gemini", "[[hi]]"], agent.request);
+ */
+export async function realAgent(
+  name: RealAgentName,
+  scripts: (tools: Tools, cwd: string) => Scripts,
+  { signedIn = true } = {},
+) {
+  const recipe = RECIPES[name];
+  const box = sandbox();
+  const model = await startModelServer(scripts(recipe.tools, box.cwd));
+  writeFiles(box.home, recipe.files(model.url, signedIn));
+  const env: Record<string, string> = {
+    ...box.env,
+    // The agents' scripts start with `env node`, which must be the Node that runs the tests.
+    PATH: [dirname(process.execPath), BIN, process.env.PATH].join(delimiter),
+    // The model server refuses and records whatever else an agent tries to reach.
+    HTTPS_PROXY: model.url,
+    NO_PROXY: "127.0.0.1,localhost",
+    ...recipe.env(model.url),
+    ...(signedIn && { [recipe.key]: "fake-key-for-the-scripted-model" }),
+  };
+  return {
+    ...box,
+    name,
+    env,
+    request: { cwd: box.cwd, env },
+    model,
+    /** The latest call that played this script. */
+    lastCall: (script: string) => model.requests.findLast((request) => request.script === script),
+    close: model.close,
+  };
+}
+
+export function writeFiles(folder: string, files: Record<string, string>) {
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), text);
+  }
+}
