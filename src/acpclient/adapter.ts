@@ -89,6 +89,8 @@ export interface Adapter {
 
   /** Ids of modes in which the agent asks before it acts. The first that it offers is set in every session. */
   readonly askingModes?: readonly string[];
+  /** For an agent that edits unasked in every other mode: preferred in a turn that can grant no edit and no command. */
+  readonly readOnlyModes?: readonly string[];
   /** Config options, by id, that are set in every session that offers them. */
   readonly askingConfig?: Readonly<Record<string, string>>;
   /** The `_meta` of a request that opens a session. */
@@ -121,6 +123,14 @@ export interface Choice {
   label: string;
 }
 
+export interface ModelMatch {
+  id: string;
+  /** The effort that the caller asked for, if the id does not carry it. */
+  effort?: string;
+  /** The effort to use when the caller asked for none and the agent has such a setting. */
+  defaultEffort?: string;
+}
+
 /** An adapter, with the rules that hold across all vendors. */
 export interface Agent {
   readonly adapter: Adapter;
@@ -128,11 +138,8 @@ export interface Agent {
   readonly vendorKeys: RegExp;
   /** Paths, as `/`-joined trailing or inner segments, that the `edit` level never grants: settings and hooks. */
   readonly protectedPaths: readonly string[];
-  /** Matches what the caller asked for against the models on offer. `effort` is left set if the id does not carry it. */
-  matchModel(
-    wanted: { model: string; effort?: string },
-    offered: Choice[],
-  ): { id: string; effort?: string } | undefined;
+  /** Matches what the caller asked for against the models on offer. */
+  matchModel(wanted: { model: string; effort?: string }, offered: Choice[]): ModelMatch | undefined;
   /** The offered effort level nearest to the wanted one; `undefined` if that is no known level. */
   matchEffort(wanted: string, offered: Choice[]): string | undefined;
 }

@@ -1,7 +1,21 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { inspect } from "node:util";
-import { SubagentError } from "./errors.js";
+import {
+  CALLBACK,
+  checkFields,
+  DURATION,
+  ENV,
+  type Fields,
+  FLAG,
+  invalid,
+  isListOf,
+  isString,
+  isStringMap,
+  isText,
+  SIGNAL,
+  TEXT,
+  TEXTS,
+} from "./check-fields.js";
 import { formatSize, LIMITS } from "./limits.js";
 import { compileOutput } from "./output/index.js";
 import type {
@@ -13,25 +27,11 @@ import type {
   TurnRequest,
   TurnSettings,
 } from "./request.js";
-import { oneLine } from "./text.js";
 import { isWire } from "./wire-values.js";
-
-// These checks run before the agent starts, so a validation library's load time would delay every run.
 
 export type CheckedSessionOptions = SessionOptions & { cwd: string };
 export type CheckedRequest = Request & { cwd: string };
 
-/** What a value must be, in words, and the test for it. */
-type Expectation = [string, (value: unknown) => boolean];
-type Fields<T> = Record<keyof T, Expectation>;
-
-const isText = (value: unknown): value is string =>
-  typeof value === "string" && /\S/.test(value) && !value.includes("\0");
-const isListOf = (value: unknown, test: (item: unknown) => boolean): boolean =>
-  Array.isArray(value) && value.every(test);
-const isString = (value: unknown): boolean => typeof value === "string" && !value.includes("\0");
-const isStringMap = (value: unknown): boolean =>
-  isWire(value) && Object.values(value).every((item) => item === undefined || isString(item));
 const isLevel = (value: unknown): boolean => value === "read" || value === "edit" || value === "all";
 
 function isAttachment(item: unknown): boolean {
@@ -48,16 +48,6 @@ function isMcpServer(item: unknown): boolean {
   return isText(url) && URL.canParse(url) && (type === "http" || type === "sse") && isStringMap(headers);
 }
 
-const TEXT: Expectation = ["a non-empty string", isText];
-const TEXTS: Expectation = ["a list of non-empty strings", (value) => isListOf(value, isText)];
-const FLAG: Expectation = ["true or false", (value) => typeof value === "boolean"];
-const CALLBACK: Expectation = ["a function", (value) => typeof value === "function"];
-const DURATION: Expectation = [
-  "a number of milliseconds above zero",
-  (value) => typeof value === "number" && value > 0,
-];
-const SIGNAL: Expectation = ["an AbortSignal", (value) => value instanceof AbortSignal];
-
 const RULES: Fields<Rules> = {
   level: ['"read", "edit" or "all"', isLevel],
   commands: TEXTS,
@@ -70,10 +60,14 @@ const RULES: Fields<Rules> = {
   ],
 };
 
+function isAllow(value: unknown): boolean {
+  return isLevel(value) || (isWire(value) && Boolean(checkFields(value, RULES, "allow.")));
+}
+
 const SETTINGS: Fields<TurnSettings> = {
   model: TEXT,
   effort: TEXT,
-  allow: ['"read", "edit", "all" or an object of rules', (value) => isLevel(value) || isWire(value)],
+  allow: ['"read", "edit", "all" or an object of rules', isAllow],
   onPermission: CALLBACK,
   onQuestion: CALLBACK,
   timeoutMs: DURATION,
@@ -84,7 +78,7 @@ const SETTINGS: Fields<TurnSettings> = {
 
 const PROCESS: Fields<ProcessOptions> = {
   cwd: TEXT,
-  env: ["an object of strings", isStringMap],
+  env: ENV,
   startTimeoutMs: DURATION,
   shutdownTimeoutMs: DURATION,
   record: TEXT,
@@ -114,30 +108,6 @@ const TURN: Fields<TurnRequest> = {
 };
 
 const REQUEST: Fields<Request> = { ...SESSION, ...TURN, worktree: FLAG };
-
-/** Their values are not shown in an error, as they may hold keys. */
-const CONFIDENTIAL: ReadonlySet<string> = new Set(["env", "mcpServers"]);
-
-function invalid(message: string, hint: string): SubagentError {
-  return new SubagentError("invalid_request", message, hint);
-}
-
-/** Returns the fields that are set. An unknown one is refused: a misspelt limit or rule must not pass unseen. */
-function checkFields<T extends object>(given: T, fields: Record<string, Expectation>, prefix = ""): T {
-  if (!isWire(given)) throw invalid("The request is not an object.", 'Pass one such as { prompt: "Review src/" }.');
-  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
-  for (const [name, value] of entries) {
-    if (!Object.hasOwn(fields, name)) {
-      throw invalid(`\`${prefix}${oneLine(name)}\` is not an option here.`, `Use: ${Object.keys(fields).join(", ")}.`);
-    }
-    const [wanted, test] = fields[name] as Expectation;
-    if (test(value)) continue;
-    const got = CONFIDENTIAL.has(name) ? "is malformed" : `cannot be ${oneLine(inspect(value), 80)}`;
-    throw invalid(`\`${prefix}${name}\` ${got}.`, `Give ${wanted}.`);
-  }
-  if (isWire(given.allow)) checkFields(given.allow, RULES, "allow.");
-  return Object.fromEntries(entries) as T;
-}
 
 function statOf(path: string): Stats | undefined {
   try {

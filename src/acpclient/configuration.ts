@@ -1,7 +1,9 @@
-import type { Choice, Wire } from "./adapter.js";
+import type { Choice, ModelMatch, Wire } from "./adapter.js";
 import type { Connection } from "./connection.js";
 import { SubagentError } from "./errors.js";
+import { isReadOnly } from "./permissions/policy.js";
 import { ReplyError } from "./replies.js";
+import type { TurnSettings } from "./request.js";
 import { asString, asWire, asWires } from "./wire-values.js";
 
 interface Selector {
@@ -79,11 +81,12 @@ export class Configuration {
   }
 
   /** Puts the agent in a mode in which it asks before it acts. Sends nothing if it is in one. */
-  async ensureAsking(): Promise<void> {
-    const { askingModes = [], askingConfig = {}, name } = this.connection.agent.adapter;
+  async ensureAsking(settings: TurnSettings): Promise<void> {
+    const { askingModes = [], readOnlyModes = [], askingConfig = {}, name } = this.connection.agent.adapter;
     const selector = this.#selector("mode");
     const offered = this.#modes.length > 0 ? this.#modes : (selector?.choices ?? []);
-    const modeId = askingModes.find((wanted) => offered.some(({ id }) => id === wanted));
+    const preferred = isReadOnly(settings) ? [...readOnlyModes, ...askingModes] : askingModes;
+    const modeId = preferred.find((wanted) => offered.some(({ id }) => id === wanted));
     if (modeId === undefined && askingModes.length > 0 && offered.length > 0) {
       const message = `${name} offers no mode that is known to ask before acting (${offered.map(({ id }) => id).join(", ")}).`;
       throw new SubagentError(
@@ -108,7 +111,8 @@ export class Configuration {
     // Where effort is part of the model's id, changing it means changing the model.
     const effortInId = effort !== undefined && !this.#selector("thought_level") && this.models.length > 0;
     const wanted = model ?? (effortInId ? this.model : undefined);
-    const level = wanted === undefined ? effort : await this.#chooseModel(wanted, effort);
+    const match = wanted === undefined ? { effort, defaultEffort: undefined } : await this.#chooseModel(wanted, effort);
+    const level = match.effort ?? match.defaultEffort;
     if (level === undefined) return;
 
     const selector = this.#selector("thought_level");
@@ -116,13 +120,12 @@ export class Configuration {
       const value = this.connection.agent.matchEffort(level, selector.choices);
       if (value === undefined) throw unknownChoice("effort", level, selector.choices);
       await this.#setOption(selector.id, value);
-    } else if (effort !== undefined) {
-      this.connection.log.notice(`This model has no effort setting, so "${effort}" does not apply.`);
+    } else if (match.effort !== undefined) {
+      this.connection.log.notice(`This model has no effort setting, so "${level}" does not apply.`);
     }
   }
 
-  /** Returns the effort that is still to be set. */
-  async #chooseModel(model: string, effort: string | undefined): Promise<string | undefined> {
+  async #chooseModel(model: string, effort: string | undefined): Promise<ModelMatch> {
     const { agent, log } = this.connection;
     const selector = this.#selector("model");
     const asOption = selector && agent.matchModel({ model, effort }, selector.choices);
@@ -140,7 +143,7 @@ export class Configuration {
     }
     this.#usedSetModel = !asOption;
     this.#listedModel = modelId;
-    return match ? match.effort : effort;
+    return match ?? { id: model, effort };
   }
 
   async #setOption(configId: string, value: string): Promise<void> {

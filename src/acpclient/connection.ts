@@ -170,7 +170,7 @@ export class Connection {
         this.recorder?.frame("client", frame);
         this.child.stdin.write(`${JSON.stringify(frame)}\n`);
       },
-      (method, params) => this.receiver?.answer(method, params),
+      (method, params) => this.#answer(method, params),
     );
     const reply = await this.request("initialize", {
       protocolVersion: 1,
@@ -220,6 +220,15 @@ export class Connection {
       read();
     } catch (error) {
       void this.abort(toFailure(error));
+    }
+  }
+
+  async #answer(method: string, params: Wire): Promise<unknown> {
+    try {
+      return await this.receiver?.answer(method, params);
+    } catch (error) {
+      void this.abort(toFailure(error));
+      throw error;
     }
   }
 

@@ -47,7 +47,7 @@ export class Conversation implements Receiver {
     const configuration = new Configuration(connection, id, opened, options.resume !== undefined);
     Object.assign(conversation, { id, configuration });
     await configuration.choose(options);
-    await configuration.ensureAsking();
+    await configuration.ensureAsking(options);
     conversation.#ownChoice = { model: configuration.model, effort: configuration.effort };
     return conversation;
   }
@@ -110,14 +110,15 @@ export class Conversation implements Receiver {
     return { ...unstartedResult(this.connection.agent.adapter.name, reason), ...this.#identity() };
   }
 
-  async #configureFor({ model, effort }: TurnRequest): Promise<void> {
+  async #configureFor(request: TurnRequest): Promise<void> {
+    const { model, effort } = request;
     const differs = model !== this.options.model || effort !== this.options.effort;
     if (differs || this.#choiceChanged) {
       this.#choiceChanged = true;
       await this.configuration.choose(differs ? { model: model ?? this.#ownChoice.model, effort } : this.#ownChoice);
       this.#choiceChanged = differs;
     }
-    await this.configuration.ensureAsking();
+    await this.configuration.ensureAsking(request);
   }
 
   async #prompt(prompt: string, attachments: Attachment[], request: TurnRequest, io: TurnIo): Promise<Result> {

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import type { ToolFacts } from "../adapter.js";
 import type { ToolKind } from "../events.js";
-import type { Level, Rules } from "../request.js";
+import type { Level, Rules, TurnSettings } from "../request.js";
 import { commandMatches } from "./commands.js";
 import { placesOf, projectTop, runsThrough, wayDown } from "./paths.js";
 
@@ -14,6 +14,16 @@ export interface Action extends ToolFacts {
 
 export function isEdit(kind: ToolKind): boolean {
   return kind === "edit" || kind === "delete" || kind === "move";
+}
+
+function rulesOf(allow: Level | Rules | undefined): Rules {
+  return typeof allow === "object" ? allow : { level: allow };
+}
+
+/** Whether these settings can grant nothing that changes anything. */
+export function isReadOnly({ allow, onPermission }: TurnSettings): boolean {
+  const { level = "read", commands, editFolders, mcpTools } = rulesOf(allow);
+  return level === "read" && !onPermission && !commands?.length && !editFolders?.length && !mcpTools?.length;
 }
 
 /** Judges actions by the caller's `allow`. Whatever it cannot place, it does not grant. */
@@ -28,7 +38,7 @@ export class Policy {
     private readonly cwd: string,
     private readonly protectedPaths: readonly string[],
   ) {
-    this.#rules = typeof allow === "object" ? allow : { level: allow };
+    this.#rules = rulesOf(allow);
   }
 
   get level(): Level {

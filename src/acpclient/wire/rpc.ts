@@ -13,14 +13,14 @@ export interface Rpc {
   end(): void;
 }
 
-/** `answer` returns `undefined` for a method that it does not know. */
-export function openRpc(send: (frame: Wire) => void, answer: (method: string, params: Wire) => unknown): Rpc {
+/** `answer` resolves with `undefined` for a method that it does not know. */
+export function openRpc(send: (frame: Wire) => void, answer: (method: string, params: Wire) => Promise<unknown>): Rpc {
   // The SDK prints to the console when a response matches no request, so it is shown only those that do.
   const awaited = new Set<unknown>();
   let incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
   const { agent } = client()
-    .onRequest("*", ({ method, params }) => {
-      const reply = answer(method, asWire(params));
+    .onRequest("*", async ({ method, params }) => {
+      const reply = await answer(method, asWire(params));
       if (reply === undefined) throw RequestError.methodNotFound(method);
       return reply;
     })
