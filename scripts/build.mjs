@@ -46,6 +46,8 @@ const { metafile } = await build({
   plugins: [sharedZod],
   // Inlined CommonJS packages call `require` for Node's own modules.
   banner: { js: "const require = process.getBuiltinModule.bind(process);" },
+  // Without it the SDK yields through setImmediate. With it, Node 22 and later load their whole HTTP client.
+  define: { MessageChannel: "undefined" },
   metafile: true,
   logLevel: "warning",
 });

@@ -13,7 +13,7 @@ import { secretsIn } from "./secrets.js";
 import { SideLog } from "./side-log.js";
 import { oneLine } from "./text.js";
 import { abortReason, settlesWithin, unlessAborted } from "./waiting.js";
-import { readLine } from "./wire/frames.js";
+import { FrameReader } from "./wire/frames.js";
 import { LineSplitter } from "./wire/lines.js";
 import { openRecorder, type Recorder } from "./wire/recorder.js";
 import type { Rpc } from "./wire/rpc.js";
@@ -184,12 +184,14 @@ export class Connection {
 
   async #read(): Promise<void> {
     const { stdout, stderr, exited } = this.child;
-    const onFrame = (frame: Wire, size: number): void => this.#onFrame(frame, size);
-    const onText = (text: string): void => this.#onLogLine("stdout", shorten(text));
+    const frames = new FrameReader(
+      (frame, size) => this.#onFrame(frame, size),
+      (text) => this.#onLogLine("stdout", shorten(text)),
+    );
     const onStderr = (line: string): void => this.#onLogLine("stderr", line);
     const outLines = new LineSplitter(
       LIMITS.frame,
-      (line) => readLine(line, onFrame, onText),
+      (line) => frames.read(line),
       () => this.#onHugeFrame(),
     );
     const errLines = new LineSplitter(LOG_LINE_LENGTH, onStderr, (start) => onStderr(shorten(`${start} `)));

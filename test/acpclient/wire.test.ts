@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openSession, start } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import fc from "fast-check";
+import { FrameReader } from "../../src/acpclient/wire/frames.js";
 import { LineSplitter } from "../../src/acpclient/wire/lines.js";
 import { eventsOf, sandbox } from "../support/sandbox.js";
 import { firstEvent, play, textsOf } from "../support/turns.js";
@@ -162,6 +163,41 @@ describe("properties", () => {
       );
     });
     fc.assert(check, { seed: 1, numRuns: 2000 });
+  });
+
+  test("a run of similar chunks reads exactly as JSON.parse reads it", () => {
+    const text = fc.constantFrom(
+      '"text"',
+      '"2.0"',
+      '"a"',
+      '""',
+      '"\\u00e9\\n"',
+      '"a","type":"b"',
+      '"a"},"x":{"y":"b"',
+      "7",
+    );
+    const layouts = [
+      (t) => `{"type":"text","text":${t}}`,
+      (t) => `{"text":${t},"type":"text"}`,
+      (t) => `{"text":"a","note":${t}}`,
+    ];
+    const check = fc.property(
+      fc.constantFrom(...layouts),
+      fc.array(text, { minLength: 30, maxLength: 60 }),
+      (layout, texts) => {
+        const lines = texts.map(
+          (t) => `{"jsonrpc":"2.0","method":"session/update","params":{"update":{"content":${layout(t)}}}}`,
+        );
+        const frames = [];
+        const reader = new FrameReader((frame) => frames.push(frame), assert.fail);
+        for (const line of lines) reader.read(line);
+        assert.deepEqual(
+          frames,
+          lines.map((line) => JSON.parse(line)),
+        );
+      },
+    );
+    fc.assert(check, { seed: 7, numRuns: 300 });
   });
 
   test("any split of a valid byte stream gives the same events", async () => {

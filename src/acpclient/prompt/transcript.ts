@@ -7,11 +7,12 @@ import type { RedactedStream, Redactor } from "../redact.js";
 import { asNumber, asString, asWire, asWires } from "../wire-values.js";
 import { isOpen, mergeTool, ToolCalls } from "./tools.js";
 
+/** Appending each chunk by itself would keep every one alive as an object, at several times the text's size. */
+const PIECES_PER_JOIN = 256;
+
 /** Translates one prompt's updates into redacted events, and gathers the text for its result. */
 export class Transcript {
   readonly tools = new ToolCalls();
-  /** The text after the last tool call. */
-  answer = "";
   lastChunk = "";
   lastToolId: string | undefined;
   sessionMeta: Wire | undefined;
@@ -19,6 +20,9 @@ export class Transcript {
   cancelled = false;
 
   #narration = "";
+  #answer = "";
+  #pieces: string[] = [];
+  #length = 0;
   readonly #streams: Record<"message" | "thought", RedactedStream>;
 
   constructor(
@@ -28,6 +32,12 @@ export class Transcript {
     private readonly onToolEnd: (call: ToolCall) => void,
   ) {
     this.#streams = { message: redactor.stream(), thought: redactor.stream() };
+  }
+
+  /** The text after the last tool call. */
+  get answer(): string {
+    this.#joinPieces();
+    return this.#answer;
   }
 
   get text(): string {
@@ -81,7 +91,7 @@ export class Transcript {
   startAnswer(): void {
     this.flush();
     this.#narration += this.answer;
-    this.answer = "";
+    this.#answer = "";
   }
 
   /** Releases text that was held as the possible start of a secret. */
@@ -105,7 +115,8 @@ export class Transcript {
     } else if (this.adapter.isNotice?.(chunk, this)) {
       this.events.push({ type: "notice", text: this.redactor.log(chunk) }, size);
     } else if (chunk) {
-      if (this.#narration.length + this.answer.length + chunk.length > LIMITS.text) {
+      this.#length += chunk.length;
+      if (this.#length > LIMITS.text) {
         const message = `The agent sent more than ${formatSize(LIMITS.text)} of text in one turn.`;
         throw new SubagentError("too_large", message, "Ask it to write large output to a file.");
       }
@@ -116,8 +127,13 @@ export class Transcript {
 
   #say(type: "message" | "thought", text: string, size: number): void {
     if (!text) return;
-    if (type === "message") this.answer += text;
+    if (type === "message") this.#pieces.push(text);
+    if (this.#pieces.length === PIECES_PER_JOIN) this.#joinPieces();
     this.events.push({ type, text }, size);
+  }
+
+  #joinPieces(): void {
+    if (this.#pieces.length > 0) this.#answer += this.#pieces.splice(0).join("");
   }
 
   #addTool(update: Wire, size: number): void {

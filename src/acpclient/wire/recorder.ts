@@ -3,7 +3,7 @@ import type { Wire } from "../adapter.js";
 import { messageOf, SubagentError } from "../errors.js";
 import { IDENTITY } from "../identity.js";
 import type { Redactor } from "../redact.js";
-import { asString, asWire } from "../wire-values.js";
+import { chunkTextOf, withChunkText } from "./frames.js";
 
 /** Writes a run's traffic, redacted, as one JSON object a line. docs/guarantees.md gives the format. */
 export interface Recorder {
@@ -38,18 +38,9 @@ export function openRecorder(file: string, agent: string, redactor: Redactor): R
   };
   return {
     frame(from, frame) {
-      const params = asWire(frame.params);
-      const update = asWire(params.update);
-      const content = asWire(update.content);
-      const text = asString(content.text);
+      const text = chunkTextOf(frame);
       if (text === undefined) flush();
-      const safe =
-        text === undefined
-          ? frame
-          : {
-              ...frame,
-              params: { ...params, update: { ...update, content: { ...content, text: chunks.push(text) } } },
-            };
+      const safe = text === undefined ? frame : withChunkText(frame, chunks.push(text));
       write({ from, message: redactor.value(safe, frame.error || from === "client" ? "log" : "text") });
     },
     text: (from, line) => write({ from, text: redactor.log(line) }),
