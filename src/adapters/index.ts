@@ -5,6 +5,7 @@ import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
 import { agy } from "./agy.js";
+import { agyCli } from "./agy-cli/index.js";
 import { claude } from "./claude.js";
 import { codex } from "./codex.js";
 import { copilot } from "./copilot.js";
@@ -29,6 +30,7 @@ interface BuiltIn {
 
 const BUILT_INS: readonly BuiltIn[] = [
   { adapter: agy(), registryId: "antigravity-acp" },
+  { adapter: agyCli() },
   { adapter: claude(), registryId: "claude-acp" },
   { adapter: gemini(), registryId: "gemini" },
   { adapter: cursor(), registryId: "cursor" },

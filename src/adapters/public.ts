@@ -1,4 +1,5 @@
 export { type AgyOptions, agy } from "./agy.js";
+export { type AgyCliOptions, agyCli } from "./agy-cli/index.js";
 export { claude } from "./claude.js";
 export { codex } from "./codex.js";
 export { copilot } from "./copilot.js";

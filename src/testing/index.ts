@@ -1,3 +1,4 @@
+export * from "./agy-cli/index.js";
 export { type AgyFaultName, agyFaults } from "./agy-server/faults.js";
 export type { AgyAuthType, AgyServerScript } from "./agy-server/script.js";
 export { type AgyServer, agyServer } from "./agy-server/server.js";

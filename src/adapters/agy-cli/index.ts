@@ -1,0 +1,87 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Adapter, Host, Launch, SignIn } from "../../acpclient/adapter.js";
+import { SubagentError } from "../../acpclient/errors.js";
+import { programCommand } from "../../acpclient/programs.js";
+import type { Env } from "../../acpclient/request.js";
+import { type CommandLine, findProgram, resolveCommand } from "../command-line.js";
+import { homeFolder } from "../installed.js";
+import { type ProgramOptions, withEnv } from "../locate.js";
+import { KEYS } from "../vendor-keys.js";
+import { extraArgs } from "./extra-args.js";
+import { failureInLog, failureInReply, failureInText, SIGN_IN_HINT } from "./failures.js";
+import { toolFacts } from "./tools.js";
+
+export interface AgyCliOptions extends ProgramOptions {
+  /** Use the bridge even where agy has `agy acp`. */
+  bridge?: boolean;
+}
+
+/** The Antigravity CLI, `agy`: through its own `agy acp` from 1.5.0, and through the bridge from 1.1.15. */
+export function agyCli(options: AgyCliOptions = {}): Adapter {
+  return {
+    name: "agy-cli",
+    locate: ({ env }) => locateAgyCli(options, env),
+    async prepare(launch, host, signal) {
+      const { servesAcp } = await import("./version.js");
+      const env = { ...host.env, ...launch.env };
+      const native = (await servesAcp(launch.command, { ...host, env }, signal)) && !options.bridge;
+      // The bridge reads these for itself. They are checked here so that a bad one starts nothing.
+      const extra = await extraArgs(env, native ? "native" : "bridge");
+      const command = native ? [...launch.command, "acp", ...extra] : [...programCommand("bridge"), ...launch.command];
+      return { ...launch, command };
+    },
+    signIn,
+    signInHint: SIGN_IN_HINT,
+    credentials: KEYS.google,
+    // From 1.5.7 a session starts in `auto`, which does not ask.
+    askingModes: ["default"],
+    failureInLog,
+    failureInText,
+    failureInReply,
+    toolFacts,
+  };
+}
+
+/** The command that starts agy itself. An update in mid-run could change the version that was probed. */
+export async function locateAgyCli(options: ProgramOptions, env: Env): Promise<Launch> {
+  return withEnv(await findAgy(options, env), {
+    AGY_CLI_DISABLE_AUTO_UPDATE: env.AGY_CLI_DISABLE_AUTO_UPDATE ?? "true",
+  });
+}
+
+async function findAgy({ binary, command }: ProgramOptions, env: Env): Promise<Launch> {
+  const named: [source: string, line: CommandLine | undefined][] = [
+    ["the `binary` option", binary === undefined ? undefined : [binary]],
+    ["the `command` option", command],
+    ["PI_ACP_AGY_CLI_CMD", env.PI_ACP_AGY_CLI_CMD?.trim() || undefined],
+    ["AGY_BIN", env.AGY_BIN?.trim() || undefined],
+  ];
+  const [source, line] = named.find(([, line]) => line !== undefined) ?? [];
+  if (source && line !== undefined) return { command: await resolveCommand(line, [], source, env), source };
+  const found = await findProgram("agy", env);
+  if (found) return { command: [found], source: "PATH" };
+  throw new SubagentError(
+    "not_installed",
+    "The Antigravity CLI is not installed: there is no agy on PATH.",
+    "Install it from https://antigravity.google/docs/cli, or set AGY_BIN to the program.",
+  );
+}
+
+/** A browser sign-in lies in the system's keyring, where it cannot be seen. A key counts only with its setting. */
+function signIn({ env }: Host): SignIn {
+  const settings = join(homeFolder(env), ".gemini", "antigravity-cli", "settings.json");
+  if (env.GEMINI_API_KEY?.trim() && selectsApiKey(settings)) {
+    return { state: "ready", detail: `GEMINI_API_KEY is set, and ${settings} selects it.` };
+  }
+  const detail = "agy keeps its sign-in in the system's keyring; `subagent models agy-cli` tests it.";
+  return { state: "unknown", detail, hint: SIGN_IN_HINT };
+}
+
+function selectsApiKey(settings: string): boolean {
+  try {
+    return /"modelProvider"\s*:\s*"gemini"/.test(readFileSync(settings, "utf8"));
+  } catch {
+    return false;
+  }
+}
