@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { run } from "acp-subagents";
 import { z } from "zod";
+import { run } from "../dist/index.js";
 import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";
 
 const schema = z.object({ severity: z.enum(["low", "high"]), files: z.array(z.string()) });
@@ -27,6 +27,6 @@ for (const name of REAL_AGENTS) {
     const jsonSchema = JSON.parse(JSON.stringify(z.toJSONSchema(schema)));
     const failed = await run(name, { ...agent.request, prompt: "[[stubborn]]", schema: jsonSchema, schemaRetries: 1 });
     assert.deepEqual([failed.error?.code, failed.answer, failed.output], ["bad_output", WRONG, undefined]);
-    assert.equal(agent.model.requests.filter((request) => request.script === "stubborn").length, 2);
+    assert.equal(failed.text, WRONG + WRONG);
   });
 }

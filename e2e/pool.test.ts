@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { createPool } from "acp-subagents";
+import { createPool } from "../dist/index.js";
 import { repository } from "../test/pool/repository.js";
 import { sandbox } from "../test/support/sandbox.js";
 import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";

@@ -7,6 +7,9 @@ import { createPool, custom, SubagentError } from "../../dist/index.js";
 import { atMost, compare, FLOOD_AGENT, scaling, scratchFolder, timesAsFast, withinTimes } from "../measure.mjs";
 
 const cwd = scratchFolder();
+// Agents inherit this environment, where NODE_OPTIONS and the like would add to the start of each.
+for (const name of Object.keys(process.env))
+  if (!/^(PATH|SYSTEMROOT|BENCH_RUNS)$/i.test(name)) delete process.env[name];
 process.env.HOME = scratchFolder();
 const flood = custom({ command: FLOOD_AGENT });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

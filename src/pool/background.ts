@@ -4,8 +4,9 @@ import { oneLine } from "../acpclient/text.js";
 import type { Turn } from "../acpclient/turn.js";
 import { MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
 import type { AgentRef } from "../adapters/index.js";
-import { checkNumber, ignoringErrors } from "./options.js";
-import type { Background, BackgroundRun, Completion, Task } from "./types.js";
+import { ignoringErrors } from "./listeners.js";
+import { checkWaitOptions } from "./options.js";
+import type { Background, BackgroundRun, Completion, Task, WaitOptions } from "./types.js";
 
 /** Queues a task. `onStart` is called later than the call itself, when the task leaves the queue. */
 type Submit = (agent: AgentRef, task: Task, onStart: () => void) => { agent: string; turn: Turn };
@@ -52,9 +53,8 @@ export class BackgroundRuns implements Background {
     return Array.from(this.#entries.values(), ({ run }) => ({ ...run }));
   }
 
-  async wait(options: Parameters<Background["wait"]>[0] = {}): Promise<Completion | undefined> {
-    const { timeoutMs, signal } = options;
-    if (timeoutMs !== undefined) checkNumber("timeoutMs", timeoutMs, 0);
+  async wait(options: WaitOptions = {}): Promise<Completion | undefined> {
+    const { timeoutMs, signal } = checkWaitOptions(options);
     const id = options.id === undefined ? undefined : this.#find(options.id).run.id;
     if (signal?.aborted || this.#entries.size === 0) return undefined;
     const ready = id === undefined ? this.#completions.values().next().value : this.#completions.get(id);

@@ -5,8 +5,8 @@ import type { Env, Request } from "../acpclient/request.js";
 import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
 import type { TurnIo } from "../acpclient/turn.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
-import { badOption, checkKeys } from "./options.js";
-import type { Fallback } from "./types.js";
+import { splitTask } from "./options.js";
+import type { Task } from "./types.js";
 
 /** One way to do a task. */
 export interface Candidate {
@@ -18,11 +18,10 @@ export interface Candidate {
 const WORTH_ANOTHER_TRY: ReadonlySet<ErrorCode> = new Set(["quota", "model_error", "not_installed"]);
 
 /** The task as given, then its fallbacks. All are checked now, so that a bad one is not found only when it is needed. */
-export function candidatesFor(ref: AgentRef, request: Request, fallback: Fallback[] = []): [Candidate, ...Candidate[]] {
+export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candidate[]] {
+  const { request, fallback } = splitTask(task);
   const first = toCandidate(ref, request);
-  if (!Array.isArray(fallback)) throw badOption("fallback", 'a list such as [{ agent: "claude" }]', fallback);
-  const others = fallback.map((entry, index) => {
-    checkKeys(`fallback[${index}]`, entry, ["agent", "model", "effort", "env"]);
+  const others = fallback.map((entry) => {
     const { agent: next = ref, model, effort } = entry;
     const own = toCandidate(next, { ...request, env: entry.env });
     if (own.agent.adapter.name === first.agent.adapter.name) {

@@ -1,3 +1,3 @@
-export { createPool } from "./pool.js";
+export { createPool, validateTask } from "./pool.js";
 export { markUntrusted, progressLine, type ReportOptions, reportResult } from "./report.js";
 export type * from "./types.js";

@@ -1,43 +1,71 @@
-import { inspect } from "node:util";
-import { SubagentError } from "../acpclient/errors.js";
-import { oneLine } from "../acpclient/text.js";
+import {
+  CALLBACK,
+  checkFields,
+  DURATION,
+  ENV,
+  type Fields,
+  invalid,
+  isListOf,
+  SIGNAL,
+  TEXT,
+} from "../acpclient/check-fields.js";
+import type { Request } from "../acpclient/request.js";
 import { isWire } from "../acpclient/wire-values.js";
-import type { PoolOptions } from "./types.js";
+import type { Fallback, PoolOptions, Task, WaitOptions, WarmOptions } from "./types.js";
 
-export function checkPoolOptions(options: PoolOptions): Required<PoolOptions> {
-  checkKeys("the pool's options", options, ["concurrency", "perAgent", "warmIdleMs"]);
-  const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000 } = options;
-  checkLimit("concurrency", concurrency);
-  checkNumber("warmIdleMs", warmIdleMs, 1);
-  if (!isWire(perAgent)) throw badOption("perAgent", "an object such as { claude: 2 }", perAgent);
-  for (const [agent, limit] of Object.entries(perAgent)) checkLimit(`perAgent.${agent}`, limit);
-  return { concurrency, perAgent, warmIdleMs };
-}
+const MOST_WARM = 64;
 
-function checkLimit(name: string, value: number): void {
-  const whole = Number.isInteger(value) || value === Number.POSITIVE_INFINITY;
-  if (!whole || value < 1) throw badOption(name, "a whole number of at least 1", value);
-}
+const isLimit = (value: unknown): boolean =>
+  value === Number.POSITIVE_INFINITY || (Number.isInteger(value) && Number(value) >= 1);
 
-export function checkNumber(name: string, value: number, least: number): void {
-  if (typeof value !== "number" || !(value >= least)) throw badOption(name, `a number of at least ${least}`, value);
-}
+const POOL: Fields<PoolOptions> = {
+  concurrency: ["a whole number of at least 1", isLimit],
+  perAgent: [
+    "whole numbers of at least 1 by name, such as { claude: 2 }",
+    (value) => isWire(value) && Object.values(value).every(isLimit),
+  ],
+  warmIdleMs: DURATION,
+};
 
-export function checkKeys(what: string, value: unknown, known: string[]): void {
-  const hint = `Use an object with any of: ${known.join(", ")}.`;
-  if (!isWire(value)) throw new SubagentError("invalid_request", `Expected an object as ${what}.`, hint);
-  const unknown = Object.keys(value).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    throw new SubagentError("invalid_request", `Unknown key \`${oneLine(unknown, 60)}\` in ${what}.`, hint);
-  }
-}
+const WARM: Fields<WarmOptions> = {
+  cwd: TEXT,
+  env: ENV,
+  startTimeoutMs: DURATION,
+  shutdownTimeoutMs: DURATION,
+  record: TEXT,
+  count: [
+    `a whole number from 0 to ${MOST_WARM}`,
+    (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= MOST_WARM,
+  ],
+};
 
-export function badOption(name: string, wanted: string, value: unknown): SubagentError {
-  const message = `\`${name}\` must be ${wanted}, not ${oneLine(inspect(value), 60)}.`;
-  return new SubagentError("invalid_request", message, `Correct \`${name}\`, or leave it out.`);
-}
+const TASK: Fields<Pick<Task, "fallback" | "onStart">> = {
+  fallback: ['a list such as [{ agent: "claude" }, { model: "flash" }]', (value) => isListOf(value, isWire)],
+  onStart: CALLBACK,
+};
 
-/** Calls one of the caller's listeners, whose faults must not end a run or the host. */
-export function ignoringErrors(listener: () => unknown): void {
-  (async () => listener())().catch(() => {});
+const FALLBACK: Fields<Fallback> = {
+  agent: ["an agent's name or an adapter", (value) => typeof value === "string" || isWire(value)],
+  model: TEXT,
+  effort: TEXT,
+  env: ENV,
+};
+
+const WAIT: Fields<WaitOptions> = {
+  id: TEXT,
+  timeoutMs: ["a number of milliseconds", (value) => typeof value === "number" && value >= 0],
+  signal: SIGNAL,
+};
+
+export const checkPoolOptions = (options: PoolOptions): PoolOptions => checkFields(options, POOL);
+export const checkWarmOptions = (options: WarmOptions): WarmOptions => checkFields(options, WARM);
+export const checkWaitOptions = (options: WaitOptions): WaitOptions => checkFields(options, WAIT);
+
+/** Checks what a task adds to a request, and returns the two apart. */
+export function splitTask(task: Task): { request: Request; fallback: Fallback[] } {
+  if (!isWire(task as unknown))
+    throw invalid("The task is not an object.", 'Pass one such as { prompt: "Review src/" }.');
+  const { fallback = [], onStart, ...request } = task;
+  checkFields({ fallback, onStart }, TASK);
+  return { request, fallback: fallback.map((entry, index) => checkFields(entry, FALLBACK, `fallback[${index}].`)) };
 }

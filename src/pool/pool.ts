@@ -4,22 +4,24 @@ import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn.js";
-import { isWire } from "../acpclient/wire-values.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
 import { BackgroundRuns } from "./background.js";
 import { type Candidate, candidatesFor, tryInTurn } from "./fallback.js";
-import { badOption, checkKeys, checkPoolOptions, ignoringErrors } from "./options.js";
+import { ignoringErrors } from "./listeners.js";
+import { checkPoolOptions, checkWarmOptions } from "./options.js";
 import { Scheduler } from "./scheduler.js";
 import { performTask } from "./task.js";
 import type { Pool, PoolOptions, Task, WarmOptions } from "./types.js";
 import { WarmProcesses } from "./warm.js";
 
-const WARM_KEYS = ["count", "cwd", "env", "startTimeoutMs", "shutdownTimeoutMs", "record"];
-const MOST_WARM = 64;
+/** Throws what a pool's `start` would throw, and starts nothing. */
+export function validateTask(agent: AgentRef, task: Task): void {
+  candidatesFor(agent, task);
+}
 
 /** Runs many tasks within limits. It starts nothing until it is given a task or told to `warm`. */
 export function createPool(options: PoolOptions = {}): Pool {
-  const { concurrency, perAgent, warmIdleMs } = checkPoolOptions(options);
+  const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000 } = checkPoolOptions(options);
   const scheduler = new Scheduler(concurrency, perAgent);
   const warmProcesses = new WarmProcesses(warmIdleMs);
   const background = new BackgroundRuns(submit);
@@ -28,29 +30,21 @@ export function createPool(options: PoolOptions = {}): Pool {
   let closing: Promise<void> | undefined;
 
   function submit(ref: AgentRef, task: Task, onAdmitted?: () => void): { agent: string; turn: Turn } {
-    if (!isWire(task as unknown)) {
-      throw new SubagentError(
-        "invalid_request",
-        "The task is not an object.",
-        'Pass one such as { prompt: "Review" }.',
-      );
-    }
-    const { fallback, onStart = () => {}, ...request } = task;
-    if (typeof onStart !== "function") throw badOption("onStart", "a function", onStart);
-    const candidates = candidatesFor(ref, request, fallback);
+    const candidates = candidatesFor(ref, task);
     const agent = candidates[0].agent.adapter.name;
+    const { signal, resume, onStart } = task;
     let startedAt: number | undefined;
     let durationMs = 0;
 
-    const turn = createTurn(agent, request.signal, async (io) => {
+    const turn = createTurn(agent, signal, async (io) => {
       if (closing) throw closedError();
-      const place = scheduler.join(request.resume && `${agent} ${request.resume}`);
+      const place = scheduler.join(resume && `${agent} ${resume}`);
       const result = await tryInTurn(candidates, io, async (candidate) => {
         await place.acquire(candidate.agent.adapter.name, io.signal);
         if (startedAt === undefined) {
           startedAt = performance.now();
           onAdmitted?.();
-          ignoringErrors(onStart);
+          if (onStart) ignoringErrors(onStart);
         }
         return perform(candidate, io);
       });
@@ -82,11 +76,7 @@ export function createPool(options: PoolOptions = {}): Pool {
   }
 
   async function warm(ref: AgentRef, warmOptions: WarmOptions = {}): Promise<void> {
-    checkKeys("the options of `warm`", warmOptions, WARM_KEYS);
-    const { count = 1, ...rest } = warmOptions;
-    if (!Number.isInteger(count) || count < 0 || count > MOST_WARM) {
-      throw badOption("count", `a whole number from 0 to ${MOST_WARM}`, count);
-    }
+    const { count = 1, ...rest } = checkWarmOptions(warmOptions);
     const checked = checkSessionOptions(rest);
     if (closing) throw closedError();
     await warmProcesses.stock(ref, resolveAgent(ref, { ...process.env, ...checked.env }), checked, count);

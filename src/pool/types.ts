@@ -48,6 +48,12 @@ export interface Completion extends BackgroundRun {
   result: Result;
 }
 
+export interface WaitOptions {
+  id?: string;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
 /** Runs that go on by themselves. Each completion is handed out exactly once; its run then leaves the list. */
 export interface Background {
   start(agent: AgentRef, task: Task, options?: { onEvent?: (event: Event) => void }): BackgroundRun;
@@ -57,7 +63,7 @@ export interface Background {
    * `undefined`, taking nothing, on a timeout or an abort, or when nothing is left to wait for. Rejects with
    * `invalid_request` if `id` matches no listed run, or several.
    */
-  wait(options?: { id?: string; timeoutMs?: number; signal?: AbortSignal }): Promise<Completion | undefined>;
+  wait(options?: WaitOptions): Promise<Completion | undefined>;
   /** Cancels the run whose id starts with `id`, and resolves once it has ended. `wait` hands out its completion. */
   stop(id: string): Promise<BackgroundRun>;
 }

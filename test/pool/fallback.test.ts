@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { createPool, custom } from "acp-subagents";
+import { createPool, custom, validateTask } from "acp-subagents";
 import { faults, type Step, scriptedAgent } from "acp-subagents/testing";
 import { eventsOf, eventually, sandbox } from "../support/sandbox.js";
 
@@ -85,12 +85,15 @@ test("a fallback waits within its agent's limit, ahead of younger tasks", async 
 test("a bad fallback is refused before anything starts", (t) => {
   const pool = poolFor(t);
   const agent = scriptedAgent();
-  const refuses = (more, message) =>
-    assert.throws(() => pool.start(agent, { prompt: "hi", cwd, ...more }), { code: "invalid_request", message });
-  refuses({ fallback: "claude" }, /`fallback` must be a list/);
-  refuses({ fallback: ["claude"] }, /object as fallback\[0\]/);
-  refuses({ fallback: [{ modle: "x" }] }, /`modle`/);
-  refuses({ fallback: [{ model: 3 }] }, /`model`/);
+  const refuses = (more, message) => {
+    for (const check of [pool.start, validateTask]) {
+      assert.throws(() => check(agent, { prompt: "hi", cwd, ...more }), { code: "invalid_request", message });
+    }
+  };
+  refuses({ fallback: "claude" }, /`fallback`/);
+  refuses({ fallback: ["claude"] }, /`fallback`/);
+  refuses({ fallback: [{ modle: "x" }] }, /`fallback\[0\].modle`/);
+  refuses({ fallback: [{ model: 3 }] }, /`fallback\[0\].model`/);
   refuses({ fallback: [{ agent: "clade" }] }, /clade/);
   refuses({ resume: "id", fallback: [{ agent: "claude" }] }, /cannot be resumed by claude/);
 });

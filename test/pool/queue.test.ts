@@ -122,13 +122,10 @@ test("an onStart that throws or rejects does not end its task", async (t) => {
 
 test("bad options and tasks are refused by name", async (t) => {
   const refused = (message) => ({ code: "invalid_request", message });
-  assert.throws(
-    () => createPool({ concurrency: 0 }),
-    refused("`concurrency` must be a whole number of at least 1, not 0."),
-  );
-  assert.throws(() => createPool({ perAgent: { claude: 1.5 } }), refused(/`perAgent.claude`/));
+  assert.throws(() => createPool({ concurrency: 0 }), refused("`concurrency` cannot be 0."));
+  assert.throws(() => createPool({ perAgent: { claude: 1.5 } }), refused(/`perAgent`.*claude/));
   assert.throws(() => createPool({ warmIdleMs: Number.NaN }), refused(/`warmIdleMs`/));
-  assert.throws(() => createPool({ concurency: 2 } as any), refused("Unknown key `concurency` in the pool's options."));
+  assert.throws(() => createPool({ concurency: 2 } as any), refused("`concurency` is not an option here."));
   const { pool, start } = poolFor(t);
   const agent = scriptedAgent();
   assert.throws(() => start(agent, " "), refused(/prompt is empty/));

@@ -152,6 +152,7 @@ test("a subfolder and the folders in `allow` move with the run, and the caller's
   const allow = { level: "edit", editFolders: [join(repo.cwd, "lib")] };
   const result = await work(join(repo.cwd, "app"), steps, { allow });
   assert.equal(repo.git("diff", "--name-only", "main", kept(result).branch), "app/a.txt\nlib/b.txt");
+  assert.equal(kept(result).cwd, join(kept(result).path, "app"));
   assert.deepEqual([result.denials.length, repo.git("status", "--porcelain")], [1, ""]);
 });
 
@@ -166,6 +167,25 @@ test("it works before the first commit, from an empty folder, from another workt
   sparse.git("sparse-checkout", "set", "in");
   const { branch } = kept(await work(sparse.cwd, [{ write: "new/c.txt" }]));
   assert.equal(sparse.git("diff", "--name-status", "main", branch), "A\tnew/c.txt");
+});
+
+test("settings that point git at the caller's tree, or make it skip files, cost no one's work", async () => {
+  const repo = repository();
+  repo.write({ "a.txt": "mine\n" });
+  repo.git("config", "extensions.worktreeConfig", "true");
+  repo.git("config", "core.worktree", repo.cwd);
+  repo.git("config", "core.ignoreStat", "true");
+  assert.match(kept(await work(repo.cwd, [{ write: "a.txt", content: "work\n" }])).diff, /^-mine\n\+work$/m);
+  assert.equal(read(repo.cwd, "a.txt"), "mine\n");
+});
+
+test("an attachment is the worktree's copy, or the caller's file where git ignores it", async () => {
+  const repo = repository({ "a.txt": "tracked", ".gitignore": "*.log\n" });
+  repo.write({ "build.log": "ignored" });
+  const agent = scriptedAgent([{ write: "b.txt" }, "ok"]);
+  const { path } = kept(await run(agent, task(repo.cwd, { attachments: ["a.txt", "build.log"] })));
+  const sent = JSON.stringify(agent.received("session/prompt"));
+  for (const file of [join(path, "a.txt"), join(repo.cwd, "build.log")]) assert.ok(sent.includes(file), sent);
 });
 
 test("tasks at once each get their own worktree, and never a warm process", async (t) => {

@@ -3,6 +3,7 @@ import { mkdir, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Env } from "../../acpclient/request.js";
 import { Git, worktreeError } from "./git.js";
 import { findRepository, type Repository, type Snapshot, takeSnapshot } from "./snapshot.js";
 
@@ -35,8 +36,8 @@ export async function createCheckout(callerCwd: string, agent: string, signal: A
   await origin.text("update-ref", `refs/heads/${branch}`, base.commit, "");
   try {
     await administer(origin, "worktree", "add", "--no-checkout", path, branch);
-    const git = new Git(path, {}, signal);
-    const gitFolder = await git.text("rev-parse", "--absolute-git-dir");
+    const gitFolder = await new Git(path).text("rev-parse", "--absolute-git-dir");
+    const git = new Git(path, pinnedTo(path, gitFolder), signal);
     await git.text("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "HEAD");
     if (!existsSync(cwd)) await createEmptyFolder(origin, repository.prefix, cwd);
     return { repository, path, cwd, gitFolder, branch, base };
@@ -52,6 +53,11 @@ export async function removeCheckout(checkout: Omit<Checkout, "cwd" | "gitFolder
   const origin = new Git(repository.root);
   if (existsSync(path)) await administer(origin, "worktree", "remove", "--force", path);
   await administer(origin, "update-ref", "-d", `refs/heads/${branch}`, base.commit);
+}
+
+/** Keeps git in the worktree, whatever `core.worktree` says or the agent has done to the `.git` file. */
+export function pinnedTo(path: string, gitFolder: string): Env {
+  return { GIT_DIR: gitFolder, GIT_WORK_TREE: path };
 }
 
 export function isInside(folder: string, path: string): boolean {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { execa } from "execa";
 import { SubagentError } from "../../acpclient/errors.js";
@@ -25,6 +26,7 @@ const IDENTITY: Env = {
 const SETTINGS = [
   `core.hooksPath=${devNull}`,
   "core.fsmonitor=false",
+  "core.ignoreStat=false",
   "core.splitIndex=false",
   "core.safecrlf=false",
   "core.quotePath=true",
@@ -91,7 +93,7 @@ export class Git {
     unsubscribe();
     if (!failed) return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
     if (this.signal?.aborted) throw abortReason(this.signal);
-    if (code === "ENOENT")
+    if (code === "ENOENT" && existsSync(this.cwd))
       throw worktreeError("A worktree needs git, which is not on PATH.", "Install git 2.34 or later.");
     let why = oneLine(new TextDecoder().decode(stderr) || String(shortMessage), 500);
     if (isMaxBuffer) why = `its output is larger than ${OUTPUT_LIMIT >> 20} MiB`;

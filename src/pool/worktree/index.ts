@@ -20,11 +20,11 @@ export async function inWorktree(
     if (error instanceof SubagentError) throw error;
     throw worktreeError(`Cannot make a worktree: ${messageOf(error)}`, "Mend that, or run without `worktree`.");
   });
-  const { path, branch, base } = checkout;
+  const { path, cwd, branch, base } = checkout;
   io.events.push({ type: "notice", text: `Working in ${path}, on branch ${branch}.` });
   const result = await run(moveInto(checkout, request)).catch((error) => unstartedResult(agent, toFailure(error)));
 
-  const worktree = { path, branch, base: base.commit, diff: "" };
+  const worktree = { path, cwd, branch, base: base.commit, diff: "" };
   try {
     const changes = await saveChanges(checkout, `${agent}: ${oneLine(request.prompt, 60)}`);
     if (changes) {
@@ -43,7 +43,7 @@ export async function inWorktree(
   return { ...result, changedFiles: result.changedFiles.filter((file) => !isInside(path, file)) };
 }
 
-/** Paths in the request keep their meaning, except that nothing may lead the agent to edit the caller's tree. */
+/** Paths inside the repository lead to their counterparts in the worktree. All others keep their meaning. */
 function moveInto({ repository, path, cwd }: Checkout, request: CheckedRequest): CheckedRequest {
   const { allow, attachments } = request;
   const asGiven = (given: string): string => resolve(request.cwd, given);

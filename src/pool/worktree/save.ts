@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Checkout } from "./checkout.js";
+import { type Checkout, pinnedTo } from "./checkout.js";
 import { Git } from "./git.js";
 
 export interface Changes {
@@ -14,8 +14,7 @@ export interface Changes {
 export async function saveChanges(checkout: Checkout, message: string): Promise<Changes | undefined> {
   const { path, gitFolder, base } = checkout;
   const ref = `refs/heads/${checkout.branch}`;
-  // Named outright, as the agent may have removed or rewritten the `.git` file that leads there.
-  const git = new Git(path, { GIT_DIR: gitFolder, GIT_WORK_TREE: path });
+  const git = new Git(path, pinnedTo(path, gitFolder));
   // The agent's processes are gone by now, and one that was killed in the middle of a git command leaves its lock.
   await rm(join(gitFolder, "index.lock"), { force: true });
   const [tree, head, tip] = await Promise.all([git.stageAll(), git.resolve("HEAD"), git.resolve(ref)]);
@@ -57,7 +56,7 @@ async function patchTo(tree: string, git: Git, { base, gitFolder }: Checkout): P
   // Git has no flag for that, so it is shown a working tree whose only attributes call every file binary.
   const folder = await mkdtemp(join(gitFolder, "binary-"));
   await writeFile(join(folder, ".gitattributes"), "* -diff\n");
-  const env = { GIT_DIR: gitFolder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(folder, "index") };
+  const env = { ...pinnedTo(folder, gitFolder), GIT_INDEX_FILE: join(folder, "index") };
   const binary = await new Git(folder, env).bytes(...command).finally(() => rm(folder, { recursive: true }));
   const binaryParts = splitByFile(binary);
   return splitByFile(patch)
