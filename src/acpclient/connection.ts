@@ -1,25 +1,20 @@
 import { once } from "node:events";
 import { setImmediate as nextTask } from "node:timers/promises";
 import type { Agent, AgentInfo, Wire } from "./adapter.js";
-import { agentEnvironment, nextDepth } from "./environment.js";
 import { type Failure, failure, SubagentError, toFailure } from "./errors.js";
 import { IDENTITY } from "./identity.js";
+import { type Launched, type LaunchOptions, launch } from "./launch.js";
 import { formatSize, LIMITS, withinStartLimit } from "./limits.js";
-import { type Exit, type Supervised, supervise } from "./process/supervise.js";
-import { Redactor } from "./redact.js";
-import { explainReply, ReplyError, signInHint } from "./replies.js";
-import type { ProcessOptions } from "./request.js";
-import { secretsIn } from "./secrets.js";
+import type { Exit } from "./process/supervise.js";
+import type { Redactor } from "./redact.js";
+import { explainReply, ReplyError } from "./replies.js";
 import { SideLog } from "./side-log.js";
 import { oneLine } from "./text.js";
-import { abortReason, settlesWithin, unlessAborted } from "./waiting.js";
+import { MAX_DELAY_MS, settlesWithin, unlessAborted } from "./waiting.js";
 import { FrameReader } from "./wire/frames.js";
 import { LineSplitter } from "./wire/lines.js";
-import { openRecorder, type Recorder } from "./wire/recorder.js";
 import type { Rpc } from "./wire/rpc.js";
 import { asString, asWire } from "./wire-values.js";
-
-type Options = ProcessOptions & { cwd: string };
 
 /** Takes what the agent sends unasked. */
 export interface Receiver {
@@ -34,9 +29,9 @@ const LOG_LINE_LENGTH = 4096;
 const LAST_WORDS_MS = 250;
 
 /** Starts an agent and shakes hands with it. On failure nothing is left running. */
-export function connect(agent: Agent, options: Options, signal?: AbortSignal): Promise<Connection> {
+export function connect(agent: Agent, options: LaunchOptions, signal?: AbortSignal): Promise<Connection> {
   return withinStartLimit(options, signal, async (limited) => {
-    const connection = await launch(agent, options, limited);
+    const connection = new Connection(await launch(agent, options, limited));
     try {
       await unlessAborted(connection.ready, limited);
       return connection;
@@ -47,43 +42,10 @@ export function connect(agent: Agent, options: Options, signal?: AbortSignal): P
   });
 }
 
-/** Finds the agent, checks its sign-in and starts it. The handshake is still under way: see `ready`. */
-export async function launch(agent: Agent, options: Options, signal: AbortSignal): Promise<Connection> {
-  const { adapter } = agent;
-  const inherited = { ...process.env };
-  const host = { env: { ...inherited, ...options.env }, cwd: options.cwd };
-  const depth = nextDepth(host.env);
-  const find = async (): Promise<Awaited<ReturnType<typeof adapter.locate>>> => {
-    const located = await adapter.locate(host);
-    const signIn = await adapter.signIn?.(host);
-    if (signIn?.state === "signed_out") {
-      throw new SubagentError("auth_required", signIn.detail, signIn.hint ?? signInHint(adapter));
-    }
-    return located;
-  };
-  const located = await unlessAborted(find(), signal);
-  const found = (await adapter.prepare?.(located, host, signal)) ?? located;
-  if (signal.aborted) throw abortReason(signal);
-
-  const env = { ...agentEnvironment(agent, inherited, options.env, found, depth), PWD: options.cwd };
-  const redactor = new Redactor(secretsIn({ ...host.env, ...found.env }));
-  const recorder = options.record === undefined ? undefined : openRecorder(options.record, adapter.name, redactor);
-  try {
-    return new Connection(
-      agent,
-      options,
-      await supervise(found.command, { cwd: options.cwd, env }),
-      redactor,
-      recorder,
-    );
-  } catch (error) {
-    recorder?.close();
-    throw error;
-  }
-}
-
 /** One running agent and the wire to it. It keeps the host alive only while a caller's deadline does. */
 export class Connection {
+  readonly agent: Agent;
+  readonly redactor: Redactor;
   readonly log: SideLog;
   /** Resolves when the agent has answered `initialize`. */
   readonly ready: Promise<void>;
@@ -98,18 +60,14 @@ export class Connection {
   #markEnded!: () => void;
   #exited = false;
 
-  constructor(
-    readonly agent: Agent,
-    private readonly options: Options,
-    private readonly child: Supervised,
-    readonly redactor: Redactor,
-    private readonly recorder: Recorder | undefined,
-  ) {
-    this.log = new SideLog(redactor);
+  constructor(private readonly launched: Launched) {
+    this.agent = launched.agent;
+    this.redactor = launched.redactor;
+    this.log = new SideLog(this.redactor);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
-    child.unref();
+    launched.child.unref();
     void this.#read();
     this.ready = this.#shakeHands();
     this.ready.catch(() => {});
@@ -135,8 +93,8 @@ export class Connection {
 
   /** Stops reading stdout, so that the agent blocks until a slow reader has caught up. */
   setPaused(paused: boolean): void {
-    if (paused && !this.#exited) this.child.stdout.pause();
-    else this.child.stdout.resume();
+    if (paused && !this.#exited) this.launched.child.stdout.pause();
+    else this.launched.child.stdout.resume();
   }
 
   /** Lets the agent leave by itself, then makes sure of it. */
@@ -154,10 +112,10 @@ export class Connection {
     this.#failure = this.redactor.value(reason, "log");
     this.#rpc?.end();
     this.setPaused(false);
-    const limit = this.options.shutdownTimeoutMs ?? LIMITS.shutdownTimeoutMs;
+    const limit = Math.min(this.launched.options.shutdownTimeoutMs ?? LIMITS.shutdownTimeoutMs, MAX_DELAY_MS);
     const eofMs = patiently ? limit / 6 : 0;
-    void this.child.stop({ eofMs, graceMs: patiently ? limit - eofMs : limit / 3 }).then(() => {
-      this.recorder?.close();
+    void this.launched.child.stop({ eofMs, graceMs: patiently ? limit - eofMs : limit / 3 }).then(() => {
+      this.launched.recorder?.close();
       this.#markEnded();
     });
     return this.ended;
@@ -167,8 +125,8 @@ export class Connection {
     const { openRpc } = await import("./wire/rpc.js");
     this.#rpc = openRpc(
       (frame) => {
-        this.recorder?.frame("client", frame);
-        this.child.stdin.write(`${JSON.stringify(frame)}\n`);
+        this.launched.recorder?.frame("client", frame);
+        this.launched.child.stdin.write(`${JSON.stringify(frame)}\n`);
       },
       (method, params) => this.#answer(method, params),
     );
@@ -183,7 +141,7 @@ export class Connection {
   }
 
   async #read(): Promise<void> {
-    const { stdout, stderr, exited } = this.child;
+    const { stdout, stderr, exited } = this.launched.child;
     const frames = new FrameReader(
       (frame, size) => this.#onFrame(frame, size),
       (text) => this.#onLogLine("stdout", shorten(text)),
@@ -235,14 +193,14 @@ export class Connection {
   }
 
   #onFrame(frame: Wire, size: number): void {
-    this.recorder?.frame("agent", frame);
+    this.launched.recorder?.frame("agent", frame);
     if (this.#failure) return;
     if (frame.method === "session/update") this.receiver?.update(asWire(frame.params), size);
     else if (frame.id !== undefined && !this.#rpc?.receive(frame)) this.log.notice("Skipped a reply to no request.");
   }
 
   #onLogLine(from: "stdout" | "stderr", line: string): void {
-    this.recorder?.text(from, line);
+    this.launched.recorder?.text(from, line);
     if (from === "stderr") this.log.stderr(line);
     else if (line.trim()) this.log.notice(`Skipped output that is not ACP: ${line}`);
     const reason = this.#failure ? undefined : this.agent.adapter.failureInLog?.(line);

@@ -1,8 +1,9 @@
 import type { Agent } from "./adapter.js";
 import type { CheckedRequest } from "./check-request.js";
-import { type Connection, launch } from "./connection.js";
+import { Connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
 import { toFailure } from "./errors.js";
+import { launch } from "./launch.js";
 import { withinStartLimit, withinTotalLimit } from "./limits.js";
 import { type Result, unstartedResult } from "./result.js";
 import type { TurnIo } from "./turn.js";
@@ -15,7 +16,7 @@ import { unlessAborted } from "./waiting.js";
 export async function runOnce(agent: Agent, request: CheckedRequest, io: TurnIo, warm?: Connection): Promise<Result> {
   let connection = warm;
   const open = async (signal: AbortSignal): Promise<Conversation> => {
-    connection ??= await launch(agent, request, signal);
+    connection ??= new Connection(await launch(agent, request, signal));
     connection.log.listen((event, size) => io.events.push(event, size));
     return unlessAborted(Conversation.open(connection, request), signal);
   };

@@ -1,7 +1,8 @@
 import type { Agent, AgentInfo, Choice } from "./adapter.js";
 import { type CheckedSessionOptions, checkTurn } from "./check-request.js";
-import { type Connection, launch } from "./connection.js";
+import { Connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
+import { launch } from "./launch.js";
 import { withinStartLimit, withinTotalLimit } from "./limits.js";
 import type { TurnRequest } from "./request.js";
 import type { Result } from "./result.js";
@@ -29,7 +30,7 @@ export async function openAgentSession(agent: Agent, options: CheckedSessionOpti
   let connection: Connection | undefined;
   try {
     return await withinStartLimit(options, options.signal, async (signal) => {
-      connection = await launch(agent, options, signal);
+      connection = new Connection(await launch(agent, options, signal));
       return sessionOn(connection, await unlessAborted(Conversation.open(connection, options), signal), options);
     });
   } catch (error) {

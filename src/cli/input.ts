@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { isatty } from "node:tty";
 import { messageOf } from "../acpclient/errors.js";
@@ -32,7 +32,12 @@ export async function readPrompt(words: string[]): Promise<string> {
     throw new SubagentError("invalid_request", "There is no prompt.", "Give it after the agent's name, or pipe it in.");
   }
   const dash = words.indexOf("-");
-  if (words.length > 0 && dash === -1) return words.join(" ");
+  if (words.length > 0 && dash === -1) {
+    // Reading it unasked would hang on a pipe that stays open, and would drain the input of a shell loop.
+    if (fstatSync(0).isFIFO())
+      process.stderr.write("notice: stdin is not read. Put a - where it belongs in the prompt.\n");
+    return words.join(" ");
+  }
   const parts = [
     words.slice(0, dash).join(" "),
     await readText(process.stdin, "stdin"),

@@ -105,6 +105,16 @@ describe("levels and rules", { concurrency: 2 }, () => {
     assert.equal((await play(faults.misleadingOptionIds)).agent.answers()[0].choice, "reject_once");
   });
 
+  test("a grant for one file does not cover another under the same id", async () => {
+    const call = (path) => ({ toolCallId: "e", kind: "edit", locations: [{ path }] });
+    const options = [{ optionId: "yes", name: "Yes", kind: "allow_once" }];
+    const steps = [
+      { request: "session/request_permission", params: { toolCall: call("a.txt"), options } },
+      { update: { sessionUpdate: "tool_call_update", ...call("../b.txt"), status: "completed" } },
+    ];
+    assert.match((await play(steps, { allow: "edit" })).result.error.message, /b.txt without permission/);
+  });
+
   test("an edit that completes unasked stops the turn, unless the policy covers it", async () => {
     const { result, cwd } = await play([{ write: "a.txt", ask: false }, { hang: true }]);
     assert.deepEqual([result.error.code, result.changedFiles], ["policy_violation", [join(cwd, "a.txt")]]);

@@ -6,6 +6,7 @@ import type { Question, TurnSettings } from "../request.js";
 import type { Denial } from "../result.js";
 import { unlessAborted } from "../waiting.js";
 import { asString, asWire, asWires } from "../wire-values.js";
+import { placesOf } from "./paths.js";
 import { type Action, isEdit, Policy } from "./policy.js";
 
 export const CANCELLED = { outcome: { outcome: "cancelled" } } as const;
@@ -32,7 +33,8 @@ export class Gate {
   readonly #policy: Policy;
   readonly #refusedIds = new Set<string>();
   readonly #questionIds = new Set<string>();
-  readonly #grantedIds = new Set<string>();
+  /** Granted calls that named no file to edit, such as commands, and so may have changed any. */
+  readonly #grantedWhole = new Set<string>();
   readonly #grantedEdits = new Set<string>();
 
   constructor(private readonly context: GateContext) {
@@ -89,9 +91,9 @@ export class Gate {
     const files = action.paths.map((path) => resolve(this.context.cwd, path));
     for (const file of files) this.changedFiles.add(file);
     this.acted = true;
-    if (this.#grantedIds.has(call.id)) return undefined;
-    // Some agents carry out an approved edit under a new id.
-    const paths = files.filter((file) => !this.#grantedEdits.has(file));
+    if (this.#grantedWhole.has(call.id)) return undefined;
+    // By path and not by id, as some agents carry out an approved edit under a new one.
+    const paths = files.filter((file) => !this.#grantedEdits.has(file) && !this.#grantedEdits.has(this.#placeOf(file)));
     if (paths.length === 0 && (this.#grantedEdits.size > 0 || this.#policy.level !== "read")) return undefined;
     const objection = this.#policy.objection({ kind: action.kind, paths });
     if (objection === undefined) return undefined;
@@ -115,9 +117,10 @@ export class Gate {
       reason = granted ? "onPermission allowed it" : `${objection}, and ${fault ?? "onPermission denied it"}`;
     }
     if (granted) {
-      this.#grantedIds.add(call.id);
       this.acted ||= !HARMLESS.has(action.kind);
-      if (isEdit(action.kind)) for (const path of action.paths) this.#grantedEdits.add(resolve(this.context.cwd, path));
+      const files = isEdit(action.kind) ? action.paths.map((path) => resolve(this.context.cwd, path)) : [];
+      for (const file of files) this.#grantedEdits.add(file).add(this.#placeOf(file));
+      if (files.length === 0 && !HARMLESS.has(action.kind)) this.#grantedWhole.add(call.id);
     }
     const { kind, paths, command } = action;
     this.#report({ toolId: call.id, kind, title: call.title, paths, ...(command && { command }) }, granted, reason);
@@ -148,6 +151,10 @@ export class Gate {
       granted,
       reason: stopped ? "the turn stopped" : reason,
     });
+  }
+
+  #placeOf(file: string): string {
+    return placesOf(file, this.context.cwd)[0] ?? file;
   }
 
   #actionOf(call: ToolCall, frame: Wire): Action {

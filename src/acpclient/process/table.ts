@@ -8,7 +8,8 @@ export interface ProcessRow {
   group: number;
   /** With `pid`, this names a process for good: ids are reused, start times are not. */
   started: number;
-  hasInEnvironment(marker: string): boolean;
+  /** Its variables as text; empty when they cannot be read. */
+  environment(): string;
 }
 
 /** How one platform lists its processes. */
@@ -59,7 +60,7 @@ const linux: ProcessTable = {
         parent: Number(stat[1]),
         group: Number(stat[3]),
         started: Number(stat[19]),
-        hasInEnvironment: (marker) => environmentOf(pid).includes(marker),
+        environment: () => environmentOf(pid),
       });
     }
     return rows;
@@ -85,7 +86,7 @@ export function tableFromProgram(program: string, args: string[], trackEveryMs?:
         parent: Number(parent),
         group: Number(group),
         started: Date.parse(`${started} UTC`),
-        hasInEnvironment: (marker) => rest?.includes(marker) === true,
+        environment: () => rest ?? "",
       }));
     },
     startOf: () => Date.now(),

@@ -41,15 +41,20 @@ export class ProcessTree {
       if (this.#strangers.has(pid)) strangers.add(pid);
       return !strangers.has(pid);
     });
-    const members = this.#findMembers(rows);
-    // A young process may show no environment while it is in the middle of `exec`, so only the old are ruled out.
-    for (const row of rows) if (row.started < this.#born) strangers.add(row.pid);
+    const marked = new Set<number>();
+    for (const row of rows) {
+      const environment = row.started < this.#born ? undefined : row.environment();
+      if (environment?.includes(this.marker)) marked.add(row.pid);
+      // A process shows no environment in the middle of `exec`, so an empty one earns a second look.
+      else if (environment !== "") strangers.add(row.pid);
+    }
+    this.#members = this.#findMembers(rows, marked);
+    for (const pid of this.#members.keys()) strangers.delete(pid);
     this.#strangers = strangers;
-    this.#members = members;
-    return [...members.keys()];
+    return [...this.#members.keys()];
   }
 
-  #findMembers(rows: ProcessRow[]): Map<number, number> {
+  #findMembers(rows: ProcessRow[], marked: Set<number>): Map<number, number> {
     const { tolerance } = this.table;
     // The dead stay ancestors for this one scan: their children may still name them.
     const ancestors = new Map(this.#members);
@@ -61,11 +66,11 @@ export class ProcessTree {
 
     const members = new Map<number, number>();
     const young = rows.filter((row) => row.started >= this.#born && row.pid !== process.pid);
-    for (let size = -1, firstPass = true; size !== members.size; firstPass = false) {
+    for (let size = -1; size !== members.size; ) {
       size = members.size;
       for (const row of young) {
         const related = ancestors.has(row.pid) || follows(row, row.parent) || follows(row, row.group);
-        if (!related && !(firstPass && row.hasInEnvironment(this.marker))) continue;
+        if (!related && !marked.has(row.pid)) continue;
         members.set(row.pid, row.started);
         ancestors.set(row.pid, row.started);
       }
