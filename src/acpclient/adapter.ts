@@ -95,6 +95,8 @@ export interface Adapter {
   readonly askingConfig?: Readonly<Record<string, string>>;
   /** The `_meta` of a request that opens a session. */
   sessionMeta?(agent: AgentInfo): Wire | undefined;
+  /** The agent drops MCP servers that are started by `command`, although the protocol requires them. */
+  readonly noCommandMcpServers?: boolean;
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
 

@@ -137,7 +137,7 @@ export class Configuration {
       if (selector && asOption) await this.#setOption(selector.id, modelId);
       else await this.connection.request("session/set_model", { sessionId: this.sessionId, modelId });
     } catch (error) {
-      if (!(error instanceof ReplyError) || ![INVALID_PARAMS, METHOD_NOT_FOUND].includes(error.rpcCode)) throw error;
+      if (!(error instanceof ReplyError) || ![INVALID_PARAMS, METHOD_NOT_FOUND].includes(error.reply.code)) throw error;
       const hint = `Leave the model out, or run \`subagent models ${agent.adapter.name}\` to see the choices.`;
       throw new SubagentError("unknown_model", `The model "${modelId}" was refused. ${error.message}`, hint);
     }

@@ -84,7 +84,7 @@ export class Connection {
     if ("result" in reply) return reply.result;
     const { code, message, data } = reply.error;
     const error = this.redactor.value({ code, message, data }, "log");
-    throw new ReplyError(explainReply(this.agent.adapter, method, error), code);
+    throw new ReplyError(explainReply(this.agent.adapter, method, error), error);
   }
 
   notify(method: string, params: Wire): void {
@@ -132,7 +132,11 @@ export class Connection {
     );
     const reply = await this.request("initialize", {
       protocolVersion: 1,
-      clientCapabilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
+      clientCapabilities: {
+        fs: { readTextFile: false, writeTextFile: false },
+        terminal: false,
+        session: { notices: {} },
+      },
       clientInfo: IDENTITY,
     });
     const { name, version } = asWire(reply.agentInfo);

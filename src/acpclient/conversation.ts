@@ -56,7 +56,9 @@ export class Conversation implements Receiver {
     if (this.id && (params.sessionId ?? this.id) !== this.id) return;
     const update = asWire(params.update);
     if (this.id) this.configuration.observe(update);
-    if (this.#exchange) this.#exchange.update(update, size);
+    if (update.sessionUpdate === "notice") {
+      this.connection.log.notice([update.title, update.description].filter(asString).join(": "));
+    } else if (this.#exchange) this.#exchange.update(update, size);
     else if (this.#early) {
       this.#earlySize += size;
       if (this.options.resume === undefined && this.#earlySize <= EARLY_SIZE) this.#early.push(update);

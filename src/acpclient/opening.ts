@@ -55,10 +55,18 @@ function toWire(server: McpServer, connection: Connection): WireMcpServer {
   const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
     Object.entries(values).map(([name, value]) => ({ name, value }));
   const { name } = server;
-  if ("command" in server) return { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };
-
+  const refusal = (how: string, hint: string): SubagentError =>
+    new SubagentError(
+      "invalid_request",
+      `${connection.agent.adapter.name} cannot reach the MCP server "${name}" ${how}.`,
+      hint,
+    );
+  if ("command" in server) {
+    if (connection.agent.adapter.noCommandMcpServers)
+      throw refusal("by command", "Serve it over http, and give its `url`.");
+    return { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };
+  }
   const { type = "http", url } = server;
   if (asWire(connection.capabilities.mcpCapabilities)[type]) return { type, name, url, headers: pairs(server.headers) };
-  const message = `${connection.agent.adapter.name} cannot reach the MCP server "${name}" over ${type}.`;
-  throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
+  throw refusal(`over ${type}`, "Give it a server that is started by `command`.");
 }

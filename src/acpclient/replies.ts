@@ -5,12 +5,11 @@ import { asString, asWire } from "./wire-values.js";
 
 /** An error reply from the agent, with what it means. */
 export class ReplyError extends SubagentError {
-  /** The reply's JSON-RPC code. */
-  readonly rpcCode: number;
-
-  constructor(reason: Failure, rpcCode: number) {
+  constructor(
+    reason: Failure,
+    readonly reply: RpcError,
+  ) {
     super(reason.code, reason.message, reason.hint, reason);
-    this.rpcCode = rpcCode;
   }
 }
 

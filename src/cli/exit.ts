@@ -1,6 +1,6 @@
 import type { Failure } from "../acpclient/errors.js";
-import type { Result } from "../acpclient/result.js";
 import { plainText } from "../acpclient/text.js";
+import type { Result } from "../index.js";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, notReady: 3, timeout: 124, interrupted: 130 } as const;
 

@@ -43,6 +43,12 @@ describe("a turn", { concurrency: 2 }, () => {
     assert.deepEqual(JSON.parse(JSON.stringify(result)), result);
   });
 
+  test("that fails keeps the usage in its error reply", async () => {
+    const usage = { inputTokens: 7, outputTokens: 3, totalTokens: 10 };
+    const { result } = await play([{ error: { code: 503, message: "Overloaded", data: { usage } } }]);
+    assert.deepEqual([result.error.code, result.usage], ["model_error", usage]);
+  });
+
   test("has no usage when the agent counts nothing", async () => {
     const { result } = await play(["ok", { usage: { inputTokens: 0, outputTokens: 0, totalTokens: 0 } }]);
     assert.equal("usage" in result, false);

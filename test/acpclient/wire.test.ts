@@ -69,8 +69,17 @@ describe("odd output", { concurrency: 2 }, () => {
       methods.map(() => -32601),
     );
     const { clientCapabilities, clientInfo } = agent.received("initialize")[0].params;
-    assert.deepEqual(clientCapabilities, { fs: { readTextFile: false, writeTextFile: false }, terminal: false });
+    assert.deepEqual(clientCapabilities, {
+      fs: { readTextFile: false, writeTextFile: false },
+      terminal: false,
+      session: { notices: {} },
+    });
     assert.equal(clientInfo.name, "acp-subagents");
+  });
+
+  test("an agent's notice is no part of the text", async () => {
+    const { events } = await play([{ update: { sessionUpdate: "notice", severity: "info", title: "Retrying" } }, "ok"]);
+    assert.deepEqual([textsOf(events, "notice"), textsOf(events, "message")], [["Retrying"], ["ok"]]);
   });
 
   test("updates that precede the session are kept", async () => {

@@ -95,6 +95,7 @@ export class Exchange {
     } catch (error) {
       transcript.flush();
       reason = this.#stoppedFor ?? this.#failureBehind(error);
+      if (error instanceof ReplyError) reply = { usage: asWire(error.reply.data).usage };
     }
     transcript.closeOpenTools();
     io.events.onPressure = undefined;
