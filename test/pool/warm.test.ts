@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createPool } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { execa } from "execa";
@@ -77,8 +78,19 @@ test("idle processes are stopped, and the next task brings them back", async (t)
   const agent = scriptedAgent(SAYS_PID);
   await pool.warm(agent, { cwd });
   await eventually(() => agent.running().length === 0);
+  const before = agent.processes().length;
   assert.ok(await servedBy(agent));
-  await eventually(() => agent.processes().length === 3);
+  await eventually(() => agent.processes().length === before + 2);
+});
+
+test("an agent that keeps dying is not restarted without end", async (t) => {
+  const { pool, servedBy } = poolFor(t);
+  const agent = scriptedAgent({ ...faults.crashAtStart, launches: [{ before: {}, ...SAYS_PID }] });
+  await pool.warm(agent, { cwd });
+  assert.ok(await servedBy(agent));
+  await eventually(() => agent.processes().length === 4);
+  await sleep(1000);
+  assert.equal(agent.processes().length, 4);
 });
 
 test("warming again sets the count, and 0 stops them all", async (t) => {
