@@ -85,7 +85,7 @@ function factsOf(result: Result): string[] {
     sessionId && `Session id: ${quote(sessionId)}`,
     usage && `Tokens: ${usage.totalTokens}`,
     worktree && `Its changes are on branch ${quote(worktree.branch)}, in the worktree ${quote(worktree.path)}.`,
-    worktree && `They start from commit ${oneLine(worktree.base)}. The original folder is unchanged.`,
+    worktree && `They start from commit ${oneLine(worktree.base)}, and are not applied to the original folder.`,
     ...listOf("Earlier attempts", attempts.slice(0, -1), (one) => `${oneLine(one.agent)}: ${one.error?.code}`),
     ...listOf("Changed files", result.changedFiles, (path) => quote(path)),
     ...listOf(

@@ -1,3 +1,46 @@
 import type { Command } from "commander";
+import { agentNames } from "../../index.js";
+import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
+import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
 
-export function register(_program: Command): void {}
+interface Flags extends PoolFlags, PolicyFlags {
+  cwd?: string;
+  worktree?: boolean;
+  check?: boolean;
+  json?: boolean;
+}
+
+const EXAMPLES = `
+Each line is a JSON object with "agent", "prompt", an optional "id" and any other field of a request.
+A line's own fields replace the flags. The whole file is checked before anything starts.
+
+  {"id": "races", "agent": "agy", "prompt": "Review src/ for races", "timeout": "10m"}
+  {"id": "fix", "agent": "claude", "prompt": "Fix the typos", "allow": "edit", "worktree": true}
+
+Examples:
+  subagent batch tasks.jsonl
+  subagent batch tasks.jsonl --concurrency 8 --per-agent claude=2 --json > results.jsonl`;
+
+export function register(program: Command): void {
+  const command = program
+    .command("batch")
+    .description("run a file of tasks, several at a time")
+    .argument("<tasks.jsonl>", "one task a line; - for stdin")
+    .option("--cwd <folder>", "the folder that tasks work in, and that a line's cwd starts from (default: this one)")
+    .option("--worktree", "give each task a git worktree and branch of its own")
+    .option("--check", "check the file and start nothing")
+    .option("--json", "print one result a line, with the task's id");
+  addPolicyOptions(addPoolOptions(command)).addHelpText("after", EXAMPLES).action(runFile);
+}
+
+async function runFile(path: string, flags: Flags): Promise<void> {
+  const [{ readTaskFile }, { runBatch }] = await Promise.all([
+    import("../batch/task-file.js"),
+    import("../batch/run-batch.js"),
+  ]);
+  const { cwd, worktree, json } = flags;
+  const tasks = await readTaskFile(path, { cwd, worktree, allow: rulesOf(flags), ...timeoutsOf(flags) });
+  const limits = poolOptionsOf(flags, [...agentNames, ...tasks.map((task) => task.agentName)]);
+  if (flags.check) process.stderr.write(`No mistakes found. Tasks: ${tasks.length}\n`);
+  else process.exitCode = await runBatch(tasks, { ...limits, json });
+}

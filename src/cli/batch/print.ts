@@ -1,0 +1,30 @@
+import { formatDuration, oneLine, plainText, type Result } from "../../index.js";
+import type { BatchTask } from "./task.js";
+
+export function jsonLine({ id }: BatchTask, result: Result): string {
+  return `${JSON.stringify({ type: "result", id, ...result })}\n`;
+}
+
+export function headline({ id }: BatchTask, { agent, status, error, durationMs }: Result): string {
+  const ending = error ? `failed [${error.code}]` : status === "success" ? "succeeded" : "cancelled";
+  return oneLine(`${id} (${agent}) ${ending} after ${formatDuration(durationMs)}`, 400);
+}
+
+/** Every line of the agent's text stands behind a bar, so that it cannot pass for a fact or for another task's result. */
+export function textBlock(task: BatchTask, result: Result): string {
+  const { error, worktree, sessionId, output, answer, text } = result;
+  const facts = [
+    ...(error ? [`error: ${error.message}`, `hint: ${error.hint}`] : []),
+    ...result.denials.map(({ title, reason }) => `denied: ${title}: ${reason}`),
+    ...result.changedFiles.map((file) => `changed: ${file}`),
+    ...(worktree ? [`branch: ${worktree.branch}, in ${worktree.path}`] : []),
+    ...(sessionId ? [`session: ${sessionId}`] : []),
+  ];
+  const words = plainText(output === undefined ? answer.trim() || text : JSON.stringify(output, null, 2)).trim();
+  return [
+    headline(task, result),
+    ...facts.map((fact) => `  ${oneLine(fact, 2000)}`),
+    ...(words ? [`  | ${words.replaceAll("\n", "\n  | ")}`] : []),
+    "\n",
+  ].join("\n");
+}

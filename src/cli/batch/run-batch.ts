@@ -1,0 +1,57 @@
+import { toFailure } from "../../acpclient/errors.js";
+import { unstartedResult } from "../../acpclient/result.js";
+import { createPool, type PoolOptions, type Result, type Turn } from "../../index.js";
+import { EXIT } from "../exit.js";
+import { interruptSignal } from "../interrupt.js";
+import { headline, jsonLine, textBlock } from "./print.js";
+import { Tally } from "./tally.js";
+import type { BatchTask } from "./task.js";
+
+export interface BatchOptions extends PoolOptions {
+  json?: boolean;
+}
+
+/** Runs the tasks, prints each result as it ends, and resolves with the exit code. */
+export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOptions): Promise<number> {
+  const tally = new Tally(tasks.length);
+  const pool = createPool(limits);
+  const isLive = process.stderr.isTTY && process.env.TERM !== "dumb";
+  const table = isLive ? new (await import("./table.js")).LiveTable(tally) : undefined;
+  const signal = interruptSignal();
+  signal.addEventListener("abort", () => {
+    if (table) table.note = "Stopping. Press Ctrl-C again to leave at once.";
+    void pool.close();
+  });
+
+  function print(task: BatchTask, result: Result, started: boolean): void {
+    tally.add(result);
+    table?.remove(task);
+    // The totals say enough about tasks that an interrupt found in the queue.
+    const isNews = started || result.status !== "cancelled";
+    if (json || isNews) process.stdout.write(json ? jsonLine(task, result) : textBlock(task, result));
+    if (table && isNews && !process.stdout.isTTY) process.stderr.write(`${headline(task, result)}\n`);
+  }
+
+  async function perform(task: BatchTask): Promise<void> {
+    let started = false;
+    let turn: Turn;
+    const onStart = (): void => {
+      started = true;
+      void table?.follow(task, turn);
+    };
+    try {
+      turn = pool.start(task.agent, { ...task.request, onStart });
+    } catch (error) {
+      // A folder or an attachment has gone since the file was checked.
+      return print(task, unstartedResult(task.agentName, toFailure(error)), false);
+    }
+    print(task, await turn.wait(), started);
+  }
+
+  await Promise.all(tasks.map(perform));
+  await pool.close();
+  table?.close();
+  const tokens = pool.usage ? `; ${pool.usage.totalTokens.toLocaleString("en")} tokens` : "";
+  process.stderr.write(`${tally.describe()}${tokens}\n`);
+  return signal.aborted ? EXIT.interrupted : tally.exitCode;
+}

@@ -1,0 +1,37 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { type PoolOptions, type Request, SubagentError } from "../index.js";
+import { parseCount, parseDuration } from "./arguments.js";
+
+export interface PoolFlags {
+  concurrency?: number;
+  perAgent?: Record<string, number>;
+  timeout?: number;
+  idleTimeout?: number;
+}
+
+/** Declares the limits that `batch` and `mcp` share. */
+export function addPoolOptions(command: Command): Command {
+  return command
+    .option("--concurrency <count>", "how many tasks run at once (default: 4)", parseCount)
+    .option("--per-agent <agent=count>", "a lower limit for one agent, such as claude=2 (repeatable)", addLimit)
+    .option("--timeout <duration>", "limit for each task, from when it leaves the queue (default: 30m)", parseDuration)
+    .option("--idle-timeout <duration>", "limit for silence from an agent (default: 5m)", parseDuration);
+}
+
+/** `agents` are the names that may run. A limit for any other is a slip, which would leave the meant one unlimited. */
+export function poolOptionsOf({ concurrency, perAgent = {} }: PoolFlags, agents: string[]): PoolOptions {
+  const stray = Object.keys(perAgent).find((name) => !agents.includes(name));
+  if (stray === undefined) return { concurrency, perAgent };
+  const hint = `Choose from: ${[...new Set(agents)].join(", ")}.`;
+  throw new SubagentError("invalid_request", `--per-agent names "${stray}", which is not an agent here.`, hint);
+}
+
+export function timeoutsOf(flags: PoolFlags): Pick<Request, "timeoutMs" | "idleTimeoutMs"> {
+  return { timeoutMs: flags.timeout, idleTimeoutMs: flags.idleTimeout };
+}
+
+function addLimit(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const [, agent, count] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (agent && count) return { ...earlier, [agent]: parseCount(count) };
+  throw new InvalidArgumentError("Give an agent and a count, such as claude=2.");
+}
