@@ -1,7 +1,8 @@
 import type { Event } from "./events.js";
 
-/** In characters of wire text. A reader this far behind holds the agent back; with no reader, older events go. */
-const HIGH_WATER = 1 << 20;
+/** In characters of wire text. A reader this far behind holds the agent back. More would only make the heap grow. */
+const HIGH_WATER = 1 << 17;
+/** With no reader, older events go. */
 const UNREAD_LIMIT = 4 << 20;
 const EVENT_OVERHEAD = 128;
 /** A reader that takes nothing for this long, while the caller waits for the result, has been abandoned. */

@@ -3,6 +3,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Wire } from "../adapter.js";
 import type { Connection } from "../connection.js";
 import { type Failure, failure, toFailure } from "../errors.js";
+import type { ToolCall } from "../events.js";
 import { LIMITS } from "../limits.js";
 import { Gate } from "../permissions/gate.js";
 import { ReplyError } from "../replies.js";
@@ -143,7 +144,7 @@ export class Exchange {
   }
 
   #onSilence(ms: number): void {
-    const [openTool] = this.#runningTools();
+    const openTool = this.#runningTool();
     const limit = openTool ? this.#toolMs : this.#idleMs;
     if (!openTool && ms >= Math.min(limit, SILENT_AFTER_ERROR_MS) && this.#textCheckedAt !== this.#updates) {
       this.#textCheckedAt = this.#updates;
@@ -151,21 +152,21 @@ export class Exchange {
     }
     if (ms < limit) return;
     const [what, option] = openTool
-      ? [`The tool "${oneLine(openTool)}"`, "`toolTimeoutMs` (--tool-timeout)"]
+      ? [`The tool "${oneLine(openTool.title)}"`, "`toolTimeoutMs` (--tool-timeout)"]
       : ["The agent", "`idleTimeoutMs` (--idle-timeout)"];
     const hint = `Raise ${option}, or go on from where it stopped with \`resume\` (--resume).`;
     this.#stop(failure("timeout", `${what} showed no progress for ${formatDuration(limit)}.`, hint));
   }
 
-  /** The titles of open calls, but for refused ones, which some agents never close. */
-  *#runningTools(): Generator<string> {
-    for (const { id, title } of this.transcript.tools.open.values()) if (!this.gate.wasRefused(id)) yield title || id;
+  /** Refused calls do not count, as some agents never close them. */
+  #runningTool(): ToolCall | undefined {
+    return this.transcript.tools.open.find(({ id }) => !this.gate.wasRefused(id));
   }
 
   // Only a turn that looks unfinished waits, so a healthy one pays nothing.
   async #awaitLateUpdates(): Promise<void> {
     const { lastToolId, text } = this.transcript;
-    if (this.#runningTools().next().done && (lastToolId !== undefined || !isBlank(text))) return;
+    if (!this.#runningTool() && (lastToolId !== undefined || !isBlank(text))) return;
     for (let step = 0, seen = -1; step < LATE_STEPS && seen !== this.#updates; step++) {
       if (this.#stoppedFor || this.io.signal.aborted || !this.connection.alive) return;
       seen = this.#updates;

@@ -17,44 +17,52 @@ const STATUSES: ReadonlySet<unknown> = new Set<ToolStatus>(["pending", "in_progr
 
 /** Output that arrives in pieces keeps this many characters of its end. */
 const DELTA_OUTPUT_LENGTH = 1 << 20;
-/** Calls are remembered in two generations. One that has gathered this much wire text gives way to a new one. */
-const GENERATION_SIZE = 4 << 20;
+/** Past this much content in open calls, further ones are remembered without theirs. */
+const OPEN_CONTENT_SIZE = 32 << 20;
+/** Ended calls are remembered in two generations of this many, for the updates that trail them. */
+const GENERATION_LENGTH = 2048;
 
 export function isOpen({ status }: ToolCall): boolean {
   return status === "pending" || status === "in_progress";
 }
 
-/** Merges the frames of one turn's tool calls, in bounded memory. Every state is a new object. */
-export class ToolCalls {
-  /** Open calls are never forgotten, but those that have long been silent lose their input and output. */
-  readonly open = new Map<string, ToolCall>();
-  #recent = new Map<string, ToolCall>();
-  #older = new Map<string, ToolCall>();
-  #gathered = 0;
+function withoutContent({ id, kind, title, status, paths }: ToolCall): ToolCall {
+  return { id, kind, title, status, diffs: [], paths };
+}
 
-  get(id: string): ToolCall | undefined {
-    return this.#recent.get(id) ?? this.#older.get(id) ?? this.open.get(id);
+/** The states of one turn's tool calls, in bounded memory. */
+export class ToolCalls {
+  readonly #open = new Map<string, { call: ToolCall; size: number }>();
+  #openSize = 0;
+  #latest: ToolCall | undefined;
+  #ended = new Map<string, ToolCall>();
+  #endedEarlier = new Map<string, ToolCall>();
+
+  get open(): ToolCall[] {
+    return Array.from(this.#open.values(), ({ call }) => call);
   }
 
-  /** `size` is the length of the frame that brought this state. */
-  put(call: ToolCall, size: number): void {
-    this.#gathered += size;
-    if (this.#gathered > GENERATION_SIZE) {
-      this.#older = this.#recent;
-      this.#recent = new Map();
-      this.#gathered = size;
+  get(id: string): ToolCall | undefined {
+    if (this.#latest?.id === id) return this.#latest;
+    return this.#open.get(id)?.call ?? this.#ended.get(id) ?? this.#endedEarlier.get(id);
+  }
+
+  /** `frameSize` is the length of the frame that brought this state. */
+  put(call: ToolCall, frameSize: number): void {
+    this.#latest = call;
+    const sizeBefore = this.#open.get(call.id)?.size ?? 0;
+    this.#openSize -= sizeBefore;
+    if (isOpen(call)) {
+      const size = Math.max(sizeBefore, frameSize, call.output?.length ?? 0);
+      const entry =
+        this.#openSize + size <= OPEN_CONTENT_SIZE ? { call, size } : { call: withoutContent(call), size: 0 };
+      this.#open.set(call.id, entry);
+      this.#openSize += entry.size;
+      return;
     }
-    this.#recent.set(call.id, call);
-    if (!isOpen(call)) this.open.delete(call.id);
-    else
-      this.open.set(call.id, {
-        id: call.id,
-        kind: call.kind,
-        title: call.title,
-        status: call.status,
-        diffs: [],
-        paths: call.paths,
-      });
+    this.#open.delete(call.id);
+    if (this.#ended.size === GENERATION_LENGTH) [this.#endedEarlier, this.#ended] = [this.#ended, new Map()];
+    this.#ended.set(call.id, withoutContent(call));
   }
 }
 

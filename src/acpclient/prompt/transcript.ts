@@ -102,10 +102,7 @@ export class Transcript {
 
   /** Some agents leave calls open when the turn ends. Readers see each of them fail. */
   closeOpenTools(): void {
-    for (const id of [...this.tools.open.keys()]) {
-      const before = this.tools.get(id) as ToolCall;
-      this.#record({ ...before, status: "failed" }, before, 0);
-    }
+    for (const call of this.tools.open) this.#record({ ...call, status: "failed" }, call, 0);
   }
 
   #addMessage(content: Wire, size: number): void {
