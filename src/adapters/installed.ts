@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import type { Launch } from "../acpclient/adapter.js";
+import { basename, join } from "node:path";
+import type { Launch, Wire } from "../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
+import { asWire } from "../acpclient/wire-values.js";
 
-export const RECORD_FILE = ".subagent-install.json";
+/** Begins the name of everything that the installer keeps for itself in an install folder. */
+export const OWN_PREFIX = ".subagent-";
+export const RECORD_FILE = `${OWN_PREFIX}install.json`;
 
 /** What `install` leaves beside an agent's files. */
 export interface InstallRecord {
@@ -19,6 +22,11 @@ export interface InstallRecord {
   node?: boolean;
   args: string[];
   env?: Record<string, string>;
+  /** The archive's address, or the package. */
+  source: string;
+  /** Of the archive as it was downloaded. */
+  sha256?: string;
+  verified: "checksum" | "package_manager" | "no";
 }
 
 export function homeFolder(env: Env): string {
@@ -30,18 +38,34 @@ export function installFolder(name: string, env: Env): string {
   return join(homeFolder(env), ".pi-go", "acp", name);
 }
 
+/** The record in `folder`, if any. One of a later format throws `install_failed`; a damaged one, `not_installed`. */
 export function readInstallRecord(folder: string): InstallRecord | undefined {
   const file = join(folder, RECORD_FILE);
+  const damaged = (why: string): SubagentError =>
+    new SubagentError("not_installed", `Cannot read ${file}: ${why}`, `Run \`subagent install ${basename(folder)}\`.`);
+  let record: Wire;
   try {
-    return JSON.parse(readFileSync(file, "utf8")) as InstallRecord;
+    record = asWire(JSON.parse(new TextDecoder().decode(readFileSync(file))));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw damaged(messageOf(error));
+  }
+  if (typeof record.format === "number" && record.format > 1) {
+    const message = `${file} has format ${record.format}, from a newer acp-subagents; this one reads format 1.`;
     throw new SubagentError(
-      "not_installed",
-      `Cannot read ${file}: ${messageOf(error)}`,
-      "Run `subagent install --force`.",
+      "install_failed",
+      message,
+      "Upgrade acp-subagents, or remove the folder and install again.",
     );
   }
+  if (record.format !== 1 || typeof record.program !== "string" || !Array.isArray(record.args)) {
+    throw damaged("it is not an install record.");
+  }
+  return record as unknown as InstallRecord;
+}
+
+export function recordedCommand(folder: string, record: InstallRecord): string[] {
+  return [...(record.node ? [process.execPath] : []), join(folder, record.program), ...record.args];
 }
 
 /** How to start what `install` put in this agent's default folder, if anything. */
@@ -49,10 +73,5 @@ export function installedLaunch(name: string, env: Env): Launch | undefined {
   const folder = installFolder(name, env);
   const record = readInstallRecord(folder);
   if (!record) return undefined;
-  const program = join(folder, record.program);
-  return {
-    command: [...(record.node ? [process.execPath] : []), program, ...record.args],
-    source: folder,
-    env: record.env,
-  };
+  return { command: recordedCommand(folder, record), source: folder, env: record.env };
 }

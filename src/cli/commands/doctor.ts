@@ -1,3 +1,15 @@
 import type { Command } from "commander";
+import { interruptSignal } from "../interrupt.js";
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  program
+    .command("doctor")
+    .description("Say which agents are ready, and how to mend the others")
+    .argument("[agent]", "only this agent; the exit code then says whether it can run")
+    .option("--deep", "also open a session with each agent, and show its version and number of models")
+    .option("--json", "print a JSON array")
+    .action(async (agent: string | undefined, { deep, json }: { deep?: boolean; json?: boolean }) => {
+      const { doctorAndShow } = await import("../setup/doctor-display.js");
+      process.exitCode = await doctorAndShow(agent, { deep, signal: interruptSignal() }, json);
+    });
+}

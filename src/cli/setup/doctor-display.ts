@@ -1,0 +1,35 @@
+import { type Diagnosis, type DoctorOptions, doctor, oneLine } from "../../index.js";
+import { EXIT, exitCodeFor } from "../exit.js";
+
+const MAX_LINE = 1000;
+
+/** Prints the table or its JSON to stdout. Resolves with the exit code. */
+export async function doctorAndShow(agent: string | undefined, options: DoctorOptions, json = false): Promise<number> {
+  const found = await doctor(agent, options);
+  process.stdout.write(json ? `${JSON.stringify(found)}\n` : table(found, options.deep));
+  const named = agent === undefined ? undefined : found[0];
+  if (named?.error) return exitCodeFor(named.error);
+  return named?.state === "not_installed" || named?.state === "signed_out" ? EXIT.notReady : EXIT.success;
+}
+
+/** A row for each agent, and under it what was found and what to do. */
+function table(found: Diagnosis[], deep = false): string {
+  const cellsOf = ({ agent, state, version, modelCount, source }: Diagnosis): string[] =>
+    [agent, state.replace("_", " "), version, ...(deep ? [modelCount] : []), source].map((cell) =>
+      oneLine(String(cell ?? "-"), MAX_LINE),
+    );
+  const heading = ["AGENT", "STATE", "VERSION", ...(deep ? ["MODELS"] : []), "FROM"];
+  const rows = [heading, ...found.map(cellsOf)];
+  const widths = heading.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)) + 2);
+  const line = (cells: string[]): string =>
+    `${cells
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("")
+      .trimEnd()}\n`;
+  const note = (text: string | undefined): string => (text ? line(["", oneLine(text, MAX_LINE)]) : "");
+  // In a list of all agents, most are simply absent, which the state already says.
+  const isAbsent = ({ agent, detail }: Diagnosis): boolean =>
+    found.length > 1 && detail.startsWith(`${agent} is not installed`);
+  const blocks = found.map((one) => line(cellsOf(one)) + (isAbsent(one) ? "" : note(one.detail)) + note(one.hint));
+  return line(heading) + blocks.join("");
+}

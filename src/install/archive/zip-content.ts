@@ -1,0 +1,78 @@
+import { open } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { crc32, createInflateRaw } from "node:zlib";
+import { type Spool, STEP_BYTES } from "../download/spool.js";
+import type { Blobs } from "./members.js";
+
+const LOCAL_SIGNATURE = 0x04034b50;
+const LOCAL_HEADER_BYTES = 30;
+const [STORED, DEFLATED] = [0, 8];
+const [ENCRYPTED, SIZES_FOLLOW] = [0x1, 0x8];
+const SIZE_IN_ZIP64 = 0xffffffff;
+
+export interface Sizes {
+  compressedSize: number;
+  uncompressedSize: number;
+}
+
+/** The header that stands before a member's data. */
+export interface LocalHeader {
+  dataStart: number;
+  deflated: boolean;
+  /** Neither encrypted nor compressed in an unusual way. */
+  supported: boolean;
+  /** Absent when the writer gives them only later. */
+  sizes?: Sizes;
+}
+
+/** A member's content on disk. */
+export interface Content {
+  blob: string;
+  size: number;
+  crc: number;
+  /** Where its data ends in the archive. */
+  dataEnd: number;
+}
+
+export async function readLocalHeader(spool: Spool, offset: number): Promise<LocalHeader | undefined> {
+  const header = await spool.slice(offset, LOCAL_HEADER_BYTES);
+  if (header.length < LOCAL_HEADER_BYTES || header.readUInt32LE(0) !== LOCAL_SIGNATURE) return undefined;
+  const [flags, method] = [header.readUInt16LE(6), header.readUInt16LE(8)];
+  const sizes = { compressedSize: header.readUInt32LE(18), uncompressedSize: header.readUInt32LE(22) };
+  return {
+    dataStart: offset + LOCAL_HEADER_BYTES + header.readUInt16LE(26) + header.readUInt16LE(28),
+    deflated: method === DEFLATED,
+    supported: !(flags & ENCRYPTED) && (method === STORED || method === DEFLATED),
+    ...(!(flags & SIZES_FOLLOW) && !Object.values(sizes).includes(SIZE_IN_ZIP64) && { sizes }),
+  };
+}
+
+/** Writes a member's content to a blob. Without sizes it must be deflated, as only that marks its own end. */
+export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHeader): Promise<Content> {
+  const { dataStart, deflated, sizes } = header;
+  if (sizes) blobs.reserve(sizes.uncompressedSize);
+  const blob = blobs.nextFile();
+  const file = await open(blob, "wx");
+  const data = Readable.from(spool.read(dataStart, sizes?.compressedSize), { highWaterMark: 1 });
+  const chunkSize = Math.min(2 * STEP_BYTES, (sizes?.uncompressedSize ?? STEP_BYTES) + 64);
+  // With room to run ahead, the inflater never waits for a write.
+  const options = { chunkSize, highWaterMark: 4 * STEP_BYTES };
+  const inflater = deflated ? createInflateRaw(options) : undefined;
+  // Not `pipeline`, which would read on to the end of the archive when the sizes are unknown.
+  if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inflater);
+
+  let [size, crc] = [0, 0];
+  try {
+    for await (const chunk of (inflater ?? data) as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (!sizes) blobs.reserve(chunk.length);
+      else if (size > sizes.uncompressedSize) throw new Error("an entry is larger than it claims");
+      crc = crc32(chunk, crc);
+      await file.writeFile(chunk);
+    }
+  } finally {
+    data.destroy();
+    await file.close();
+  }
+  return { blob, size, crc, dataEnd: dataStart + (inflater?.bytesWritten ?? size) };
+}
