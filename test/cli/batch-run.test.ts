@@ -7,6 +7,10 @@ import { repository } from "../pool/repository.js";
 import { eventually, sandbox } from "../support/sandbox.js";
 import { batch, resultsById, taskFor } from "./batch-support.js";
 
+const ON_TERMINAL = {
+  NODE_OPTIONS: "--import=data:text/javascript,Object.assign(process.stderr,{isTTY:true,columns:60,rows:20})",
+};
+
 function outputOf(stream) {
   let text = "";
   stream.on("data", (data) => {
@@ -92,9 +96,10 @@ test("--worktree keeps tasks out of each other's files, and a line may fall back
 test("a terminal shows what each running task is doing, cut to its width", async () => {
   const tool = { tool: `Search ${"far ".repeat(30)}`, kind: "search", ask: false, status: "in_progress" };
   const agent = scriptedAgent([tool, { gate: "end" }, "found"]);
-  const asTerminal = "Object.assign(process.stderr,{isTTY:true,columns:60,rows:20})";
-  const env = { NODE_OPTIONS: `--import=data:text/javascript,${asTerminal}` };
-  const running = batch([taskFor(agent, { id: "a" }), taskFor(agent, { id: "b" })], ["--concurrency", "1"], { env });
+  const running = batch([taskFor(agent, { id: "a" }), taskFor(agent, { id: "b" })], ["--concurrency", "1"], {
+    env: ON_TERMINAL,
+    stdout: "ignore",
+  });
   const drawn = outputOf(running.stderr);
   await eventually(() => /a {5}custom {2}\d:\d\d {2}search: Search far.*…/.test(drawn()));
   agent.open("end");
@@ -102,4 +107,11 @@ test("a terminal shows what each running task is doing, cut to its width", async
   assert.match(screen, /TASK {2}AGENT {3}TIME {2}DOING\n.*\n2 tasks: 1 running, 1 queued\n/);
   assert.match(screen, /b \(custom\) succeeded after \S+\n(.*\n)?2 tasks: 2 succeeded$/);
   assert.ok(screen.split("\n").every((line) => line.length < 60));
+});
+
+test("nothing is redrawn when stdout is a pipe, whose reader may share the terminal", async () => {
+  const agent = scriptedAgent([{ sleep: 300 }, { stderr: "one" }, { stderr: "two" }, { exit: 3 }]);
+  const { stdout, stderr } = await batch([taskFor(agent, { id: "a" })], [], { env: ON_TERMINAL });
+  assert.match(stderr, /^a \(custom\) failed \[crashed\] after \S+\n1 task: 1 failed$/);
+  assert.match(stdout, /\n {2}stderr: one\n {2}stderr: two\n/);
 });

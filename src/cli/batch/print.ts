@@ -1,6 +1,8 @@
 import { formatDuration, oneLine, plainText, type Result } from "../../index.js";
 import type { BatchTask } from "./task.js";
 
+const STDERR_LINES = 10;
+
 export function jsonLine({ id }: BatchTask, result: Result): string {
   return `${JSON.stringify({ type: "result", id, ...result })}\n`;
 }
@@ -15,6 +17,7 @@ export function textBlock(task: BatchTask, result: Result): string {
   const { error, worktree, sessionId, output, answer, text } = result;
   const facts = [
     ...(error ? [`error: ${error.message}`, `hint: ${error.hint}`] : []),
+    ...(error?.code === "crashed" ? lastLines(result.stderr).map((line) => `stderr: ${line}`) : []),
     ...result.denials.map(({ title, reason }) => `denied: ${title}: ${reason}`),
     ...result.changedFiles.map((file) => `changed: ${file}`),
     ...(worktree ? [`branch: ${worktree.branch}, in ${worktree.path}`] : []),
@@ -27,4 +30,11 @@ export function textBlock(task: BatchTask, result: Result): string {
     ...(words ? [`  | ${words.replaceAll("\n", "\n  | ")}`] : []),
     "\n",
   ].join("\n");
+}
+
+function lastLines(text: string): string[] {
+  return text
+    .split("\n")
+    .filter((line) => line.trim())
+    .slice(-STDERR_LINES);
 }

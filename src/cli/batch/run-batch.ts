@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { toFailure } from "../../acpclient/errors.js";
 import { unstartedResult } from "../../acpclient/result.js";
 import { createPool, type PoolOptions, type Result, type Turn } from "../../index.js";
@@ -15,8 +16,7 @@ export interface BatchOptions extends PoolOptions {
 export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOptions): Promise<number> {
   const tally = new Tally(tasks.length);
   const pool = createPool(limits);
-  const isLive = process.stderr.isTTY && process.env.TERM !== "dumb";
-  const table = isLive ? new (await import("./table.js")).LiveTable(tally) : undefined;
+  const table = canRedraw() ? new (await import("./table.js")).LiveTable(tally) : undefined;
   const signal = interruptSignal();
   signal.addEventListener("abort", () => {
     if (table) table.note = "Stopping. Press Ctrl-C again to leave at once.";
@@ -29,7 +29,7 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
     // The totals say enough about tasks that an interrupt found in the queue.
     const isNews = started || result.status !== "cancelled";
     if (json || isNews) process.stdout.write(json ? jsonLine(task, result) : textBlock(task, result));
-    if (table && isNews && !process.stdout.isTTY) process.stderr.write(`${headline(task, result)}\n`);
+    if (isNews && process.stderr.isTTY && !process.stdout.isTTY) process.stderr.write(`${headline(task, result)}\n`);
   }
 
   async function perform(task: BatchTask): Promise<void> {
@@ -54,4 +54,11 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
   const tokens = pool.usage ? `; ${pool.usage.totalTokens.toLocaleString("en")} tokens` : "";
   process.stderr.write(`${tally.describe()}${tokens}\n`);
   return signal.aborted ? EXIT.interrupted : tally.exitCode;
+}
+
+// The reader of a pipe may print to the same terminal at any moment, and a redraw would erase that.
+function canRedraw(): boolean {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return false;
+  const stdout = fstatSync(process.stdout.fd);
+  return !stdout.isFIFO() && !stdout.isSocket();
 }

@@ -17,7 +17,8 @@ export class LiveTable {
 
   readonly #rows = new Map<BatchTask, Row>();
   readonly #draw = createLogUpdate(process.stderr, { showCursor: true });
-  readonly #timer = setInterval(() => this.#draw(this.#frame()), REDRAW_MS);
+  readonly #timer = setInterval(() => this.#show(this.#frame()), REDRAW_MS);
+  #shown = "";
 
   constructor(private readonly tally: Tally) {}
 
@@ -31,12 +32,20 @@ export class LiveTable {
   /** Leaves the screen clear until the next redraw, so that the task's result can be printed. */
   remove(task: BatchTask): void {
     this.#rows.delete(task);
-    this.#draw.clear();
+    this.#show("");
   }
 
   close(): void {
     clearInterval(this.#timer);
+    this.#show("");
+  }
+
+  // Always in full. log-update's patch of a frame that grows on the last row loses count, and then erases a result.
+  #show(frame: string): void {
+    if (frame === this.#shown) return;
+    this.#shown = frame;
     this.#draw.clear();
+    if (frame) this.#draw(frame);
   }
 
   #frame(): string {
