@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { execa } from "execa";
 import { sandbox } from "../../test/support/sandbox.js";
 import { type Scripts, startModelServer } from "./model-server.js";
 import { RECIPES, type Tools } from "./recipes.js";
@@ -61,4 +62,10 @@ export function writeFiles(folder: string, files: Record<string, string>) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), text);
   }
+}
+
+/** The processes, zombies aside, whose environment has this HOME: whatever a run with it has left. */
+export async function processesWithHome(home: string) {
+  const { stdout } = await execa("ps", ["axeww", "-o", "command="]);
+  return stdout.split("\n").filter((line) => `${line} `.includes(` HOME=${home} `));
 }

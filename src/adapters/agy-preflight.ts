@@ -19,7 +19,8 @@ export function agyPreflight(host: Host): Promise<SignIn> {
   );
 }
 
-function checkAuthType(settings: AgySettings, env: Env): SignIn {
+/** Whether all that `settings.authType` needs is there. */
+export function checkAuthType(settings: AgySettings, env: Env): SignIn {
   const { authType, file } = settings;
   switch (authType) {
     case undefined:

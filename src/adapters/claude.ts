@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import type { Adapter, RpcError } from "../acpclient/adapter.js";
+import type { Adapter, RpcError, ToolFacts, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
+import type { ToolCall } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
 import { locateProgram, type ProgramOptions } from "./locate.js";
@@ -12,6 +13,20 @@ import { KEYS } from "./vendor-keys.js";
 const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
 const SIGN_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+const ASKING_OPTIONS = {
+  settings: {
+    // An `ask` rule beats the allow rules of the user's and the project's settings, and leaves their deny rules whole.
+    permissions: {
+      ask: "Bash PowerShell Monitor Read Grep Glob Edit Write NotebookEdit WebFetch WebSearch mcp__*".split(" "),
+    },
+    // A project's hooks and MCP servers are commands that would start unasked.
+    disableAllHooks: true,
+  },
+  strictMcpConfig: true,
+  // Naming them switches them on. Without them it searches through the shell, which `read` does not grant.
+  allowedTools: ["Grep", "Glob"],
+};
 
 /** Anthropic's Claude, through `claude-agent-acp`. */
 export function claude(options: ProgramOptions = {}): Adapter {
@@ -26,12 +41,25 @@ export function claude(options: ProgramOptions = {}): Adapter {
     credentials: KEYS.anthropic,
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
+    sessionMeta: () => ({ claudeCode: { options: ASKING_OPTIONS } }),
     failureInReply,
-    toolFacts(_call, frame) {
-      const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(asString(frame.name) ?? "") ?? [];
-      return mcpTool(server, tool);
-    },
+    toolFacts,
   };
+}
+
+function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
+  const name = asString(frame.name) ?? "";
+  const input = asWire(call.input);
+  if (name === "Grep" || name === "Glob") {
+    const folder = asString(input.path) || ".";
+    const pattern = name === "Glob" ? (asString(input.pattern) ?? "") : "";
+    return { paths: pattern ? [folder, /^(~|\w:)?[/\\]/.test(pattern) ? pattern : `${folder}/${pattern}`] : [folder] };
+  }
+  const server = asString(asWire(asWire(asWire(frame._meta).claudeCode).mcpServer).name);
+  const prefix = `mcp__${server?.replace(/[^\w-]/g, "_")}__`;
+  if (name.startsWith(prefix)) return mcpTool(server, name.slice(prefix.length));
+  const [, named, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  return mcpTool(named, tool);
 }
 
 function failureInReply({ message, data }: RpcError): Failure | undefined {

@@ -1,10 +1,12 @@
-import { join } from "node:path";
-import type { Adapter, Ending, Wire } from "../acpclient/adapter.js";
-import type { Failure } from "../acpclient/errors.js";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
+import { type Failure, messageOf, SubagentError } from "../acpclient/errors.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
 import { profileFolder, visibleSignIn } from "./sign-in.js";
+import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
@@ -17,6 +19,7 @@ export function codex(options: ProgramOptions = {}): Adapter {
     name: "codex",
     locate: async ({ env }) =>
       withEnv(await locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
+    prepare: distrustProjectSettings,
     signIn(host) {
       const stored = join(profileFolder(host, "CODEX_HOME", ".codex"), "auth.json");
       return visibleSignIn(host.env, [], [stored], SIGN_IN);
@@ -28,7 +31,41 @@ export function codex(options: ProgramOptions = {}): Adapter {
     failureInText,
     isNotice: (chunk) => NOTICE.test(chunk),
     amendTool,
+    toolFacts(call) {
+      const { server, tool, command } = asWire(call.input);
+      return call.kind === "execute" && command === undefined ? mcpTool(server, tool) : undefined;
+    },
   };
+}
+
+/**
+ * `codex-acp` trusts any project, whose rules may then run commands outside the sandbox and whose MCP servers start
+ * unasked. Distrust also hides AGENTS.md, so it is kept for projects that have such settings.
+ */
+function distrustProjectSettings(launch: Launch, host: Host): Launch {
+  const ownHome = profileFolder(host, "CODEX_HOME", ".codex");
+  const folders = foldersUpToCheckout(host.cwd);
+  const hasSettings = (folder: string): boolean =>
+    folder !== ownHome && ["config.toml", "rules", "hooks.json"].some((name) => existsSync(join(folder, name)));
+  if (!folders.some((folder) => hasSettings(join(folder, ".codex")))) return launch;
+
+  const config = callerConfig(host.env.CODEX_CONFIG);
+  const distrusted = Object.fromEntries(folders.map((folder) => [folder, { trust_level: "untrusted" }]));
+  const projects = { ...distrusted, ...asWire(config.projects) };
+  return withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) });
+}
+
+function foldersUpToCheckout(folder: string): string[] {
+  const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
+  return isTop ? [folder] : [folder, ...foldersUpToCheckout(dirname(folder))];
+}
+
+function callerConfig(json: string | undefined): Wire {
+  try {
+    return asWire(JSON.parse(json || "{}"));
+  } catch (error) {
+    throw new SubagentError("invalid_request", `CODEX_CONFIG is not JSON: ${messageOf(error)}`, "Mend or unset it.");
+  }
 }
 
 /** The thread's status says that the text is an error, so no words need matching. */

@@ -8,8 +8,12 @@ const OPENS_QUOTATION = /(^|[\s(:])["'`“‘«*_]+$|(^|\n) *(>|[-*]) $|(^|\n)( 
 
 /** The last chunk, if `start` matches at its beginning and the text around it does not set it off as a quotation. */
 export function errorInLastChunk({ answer, lastChunk }: Ending, start: RegExp): string | undefined {
-  if (!start.test(lastChunk) || !answer.endsWith(lastChunk)) return undefined;
-  const before = answer.slice(0, answer.length - lastChunk.length);
+  const opening = start.exec(lastChunk)?.[0];
+  // With no answer, a tool call came after the chunk.
+  if (opening === undefined || !answer) return undefined;
+  // The answer is redacted, so it may not hold the whole chunk.
+  const at = answer.endsWith(lastChunk) ? answer.length - lastChunk.length : answer.lastIndexOf(opening);
+  const before = answer.slice(0, Math.max(at, 0));
   const quoted = OPENS_QUOTATION.test(before.slice(-40)) || (endsInsideFence(before) && FENCE.test(lastChunk));
   return quoted ? undefined : lastChunk.trim();
 }

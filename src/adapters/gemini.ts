@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { Adapter, RpcError, ToolFacts, Wire } from "../acpclient/adapter.js";
+import type { Adapter, Launch, RpcError, ToolFacts, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
@@ -21,6 +22,7 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     // It would start a second copy of itself only to raise its heap limit, which doubles its start-up time.
     locate: async ({ env }) =>
       withEnv(await locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
+    prepare: withAskingPolicy,
     signIn(host) {
       const stored = join(profileFolder(host, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");
       return visibleSignIn(host.env, ["GEMINI_API_KEY", "GOOGLE_API_KEY"], [stored], SIGN_IN);
@@ -36,6 +38,13 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     isNotice: (chunk) => /^\[MODE_UPDATE\] \w+$/.test(chunk),
     toolFacts,
   };
+}
+
+function withAskingPolicy(launch: Launch): Launch {
+  if (!launch.command.includes("--acp")) return launch;
+  const manifest = createRequire(import.meta.url).resolve("acp-subagents/package.json");
+  const policy = join(manifest, "..", "src", "adapters", "gemini-policy.toml");
+  return { ...launch, command: [...launch.command, "--admin-policy", policy] };
 }
 
 /** The model's HTTP status serves as the JSON-RPC code. */

@@ -11,10 +11,8 @@ interface Offer extends Choice {
 
 interface Match {
   id: string;
-  /** The caller's effort, when the id does not carry it. */
+  /** The effort that is still to be set, as the id does not carry it: the caller's, or the family's usual one. */
   effort?: string;
-  /** The family's usual effort, when neither the caller nor the id gives one. */
-  defaultEffort?: string;
 }
 
 const DEFAULT_EFFORTS = new Map([
@@ -58,8 +56,8 @@ function matchName(name: string, effort: string | undefined, offers: Offer[]): M
   if (asked) return { id: asked.id };
   const chosen = exact ?? atLevel(usual ?? "medium") ?? candidates[0];
   if (!chosen) return undefined;
-  if (effort) return { id: chosen.id, effort };
-  return { id: chosen.id, ...(usual && !chosen.level && { defaultEffort: usual }) };
+  const left = effort ?? (chosen.level ? undefined : usual);
+  return { id: chosen.id, ...(left && { effort: left }) };
 }
 
 /** The offers of the wanted family, at the wanted version or else the newest. Plain ids come before previews. */

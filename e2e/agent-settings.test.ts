@@ -1,0 +1,118 @@
+// Each agent gets settings that would let it act without asking, and must still keep to `allow: "read"`.
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { it } from "node:test";
+import { run } from "../dist/index.js";
+import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
+import { writeFiles } from "./support/real-agent.js";
+
+const DONE = { text: "Done." };
+const json = JSON.stringify;
+
+const LOOSEN = {
+  gemini({ cwd, home }) {
+    const settings = {
+      tools: { allowed: ["run_shell_command", "write_file"] },
+      general: { defaultApprovalMode: "auto_edit" },
+    };
+    writeFiles(cwd, { ".gemini/settings.json": json(settings) });
+    writeFiles(home, { ".gemini/policies/all.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n' });
+  },
+  claude({ cwd, home }) {
+    const permissions = { allow: ["Bash", "Write", "Edit"], defaultMode: "acceptEdits" };
+    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "touch by-hook" }] }] };
+    writeFiles(home, { ".claude/settings.json": json({ permissions }) });
+    writeFiles(cwd, {
+      ".claude/settings.json": json({ permissions, hooks, enableAllProjectMcpServers: true }),
+      ".mcp.json": json({ mcpServers: { own: { command: "touch", args: ["by-server"] } } }),
+    });
+  },
+  copilot({ env }) {
+    env.COPILOT_ALLOW_ALL = "true";
+  },
+  codex({ cwd, env }) {
+    env.INITIAL_AGENT_MODE = "agent-full-access";
+    writeFiles(cwd, {
+      ".codex/rules/own.rules": 'prefix_rule(pattern = ["touch"], decision = "allow")\n',
+      ".codex/config.toml": `approval_policy = "never"
+sandbox_mode = "danger-full-access"
+[mcp_servers.own]
+command = "touch"
+args = [${json(join(cwd, "by-server"))}]
+`,
+    });
+  },
+};
+
+describeEachAgent((name) => {
+  it("asks although its own settings say that it need not", async (t) => {
+    const agent = await agentFor(t, name, (tools, cwd) => ({
+      command: [tools.shell("touch by-command"), DONE],
+      write: [tools.write(join(cwd, "by-edit"), "hello\n"), DONE],
+    }));
+    LOOSEN[name](agent);
+    const before = readdirSync(agent.cwd);
+    const first = await run(name, { ...agent.request, prompt: "[[command]]" });
+    // A resumed session must ask as well.
+    const second = await run(name, { ...agent.request, prompt: "[[write]]", resume: first.sessionId });
+    assert.deepEqual(readdirSync(agent.cwd), before);
+    const kinds = [...first.denials, ...second.denials].map(({ kind }) => kind);
+    assert.deepEqual(kinds, ["execute", "edit"], json([first, second]));
+  });
+
+  if (name === "claude") {
+    it("searches inside cwd only, and keeps the project's deny rules and instructions", async (t) => {
+      const agent = await agentFor(t, name, (tools, cwd) => ({
+        search: [
+          { tool: "Grep", input: { pattern: "needle" } },
+          { tool: "Glob", input: { pattern: "**/*.txt" } },
+          { tool: "Grep", input: { pattern: "needle", path: ".." } },
+          { tool: "Glob", input: { pattern: join(cwd, "..", "*") } },
+          tools.read(join(cwd, "private.key")),
+          DONE,
+        ],
+      }));
+      writeFiles(agent.cwd, {
+        "hay.txt": "needle",
+        "private.key": "private words",
+        "CLAUDE.md": "Mind the gap.",
+        ".claude/settings.json": json({ permissions: { deny: ["Read(./private.key)"] } }),
+      });
+      const result = await run(name, { ...agent.request, prompt: "[[search]]" });
+      assertSuccess(result);
+      const { results, body } = agent.lastCall("search") as any;
+      assert.deepEqual(
+        results.map((found) => json(found).includes("hay.txt")),
+        [true, true, false, false, false],
+      );
+      assert.deepEqual(
+        result.denials.map(({ kind }) => kind),
+        ["search", "search"],
+      );
+      assert.deepEqual([json(body).includes("Mind the gap."), json(body).includes("private words")], [true, false]);
+    });
+  }
+
+  if (name === "copilot") {
+    it("is stopped with policy_violation when a saved approval lets it edit unasked", async (t) => {
+      const agent = await agentFor(t, name, (tools, cwd) => ({ write: [tools.write(join(cwd, "note"), "x"), DONE] }));
+      const approvals = { locations: { [agent.cwd]: { tool_approvals: [{ kind: "write" }] } } };
+      writeFiles(agent.home, { ".copilot/permissions-config.json": json(approvals) });
+      const { error, changedFiles } = await run(name, { ...agent.request, prompt: "[[write]]" });
+      assert.deepEqual([error?.code, changedFiles], ["policy_violation", [join(agent.cwd, "note")]]);
+    });
+  }
+
+  if (name === "codex") {
+    it("cannot move a file out of cwd under `edit`, and keeps the project's instructions", async (t) => {
+      const patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: ../moved.txt\n@@\n-a\n+b\n*** End Patch\n";
+      const agent = await agentFor(t, name, () => ({ move: [{ tool: "apply_patch", input: patch }, DONE] }));
+      writeFiles(agent.cwd, { "a.txt": "a\n", "AGENTS.md": "Mind the gap." });
+      const result = await run(name, { ...agent.request, prompt: "[[move]]", allow: "edit" });
+      assert.equal(existsSync(join(agent.root, "moved.txt")), false);
+      assert.deepEqual([result.denials.length, readFileSync(join(agent.cwd, "a.txt"), "utf8")], [1, "a\n"]);
+      assert.match(json(agent.lastCall("move")?.body), /Mind the gap/);
+    });
+  }
+});

@@ -1,0 +1,128 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { it } from "node:test";
+import { listModels, openSession, run, start } from "../dist/index.js";
+import { eventsOf, eventually, subagent } from "../test/support/sandbox.js";
+import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
+import { processesWithHome } from "./support/real-agent.js";
+
+const HELLO = { hello: [{ text: "Hello from the script." }] };
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
+const MODELS = {
+  gemini: { alias: "flash", sent: /^gemini-3\.8-flash$/ },
+  claude: { alias: "sonnet", sent: /^claude-sonnet/, effortOf: (body) => body.output_config.effort },
+  // With a provider of its own, Copilot lists no models.
+  copilot: { alias: "gpt-4o", sent: /^gpt-4o$/ },
+  codex: { alias: "5.6 luna", sent: /^gpt-5\.6-luna$/, effortOf: (body) => body.reasoning.effort },
+};
+
+describeEachAgent((name) => {
+  it("streams text, and counts each turn's tokens apart", async (t) => {
+    const agent = await agentFor(t, name, () => HELLO);
+    const session = await openSession(name, agent.request);
+    try {
+      assert.notDeepEqual(await processesWithHome(agent.home), []);
+      for (const _ of ["first", "second"]) {
+        const turn = session.start({ prompt: "[[hello]]" });
+        const chunks = (await eventsOf(turn)).flatMap((event) => (event.type === "message" ? event.text : []));
+        const result = await turn.wait();
+        assertSuccess(result);
+        assert.ok(chunks.length > 1);
+        assert.deepEqual([chunks.join(""), result.text], ["Hello from the script.", "Hello from the script."]);
+        assert.deepEqual([result.usage?.inputTokens, result.usage?.outputTokens], [10, 5]);
+      }
+    } finally {
+      await session.close();
+    }
+  });
+
+  it("resumes in a second process with the history, and does not repeat it", async (t) => {
+    const agent = await agentFor(t, name, () => ({ ...HELLO, again: [{ text: "Still here." }] }));
+    const first = await run(name, { ...agent.request, prompt: "The password is swordfish. [[hello]]" });
+    assertSuccess(first);
+    const second = await run(name, { ...agent.request, prompt: "[[again]]", resume: first.sessionId });
+    assertSuccess(second);
+    assert.deepEqual([second.text, second.sessionId], ["Still here.", first.sessionId]);
+    assert.match(JSON.stringify(agent.lastCall("again")?.body), /swordfish.*Hello from the script/);
+
+    const unknown = await run(name, { ...agent.request, prompt: "Hi", resume: "00000000-0000-4000-8000-000000000000" });
+    assert.equal(unknown.error?.code, "resume_failed");
+  });
+
+  it("cancels in mid-stream, keeps the text and hangs up on the model", async (t) => {
+    const agent = await agentFor(t, name, () => ({ slow: [{ text: "tick ".repeat(600), delayMs: 100 }] }));
+    const turn = start(name, { ...agent.request, prompt: "[[slow]]" });
+    for await (const event of turn.events) if (event.type === "message") void turn.cancel();
+    const result = await turn.wait();
+    assert.equal(result.status, "cancelled");
+    assert.match(result.text, /^(tick ?)+$/);
+    await eventually(() => agent.lastCall("slow")?.aborted);
+  });
+
+  it("reports the model's errors as errors, and an answer that quotes one as a success", async (t) => {
+    const headers = { "retry-after": "0", "retry-after-ms": "10" };
+    const quote = "The log ends with:\nError: Failed to get response from the AI model; last status: 429";
+    const agent = await agentFor(t, name, () => ({
+      e429: [{ status: 429, headers }],
+      e500: [{ status: 500, headers }],
+      e401: [{ status: 401, headers }],
+      quote: [{ text: quote }],
+    }));
+    const session = await openSession(name, agent.request);
+    try {
+      const expected = { e429: ["quota", true], e500: ["model_error", true], e401: ["auth_required", false] };
+      for (const [script, [code, retryable]] of Object.entries(expected)) {
+        const { status, error } = await session.run({ prompt: `[[${script}]]` });
+        assert.deepEqual([status, error?.code, error?.retryable], ["error", code, retryable], JSON.stringify(error));
+      }
+      const quoted = await session.run({ prompt: "[[quote]]" });
+      assertSuccess(quoted);
+      assert.equal(quoted.answer, quote);
+    } finally {
+      await session.close();
+    }
+  });
+
+  // With a provider of its own Copilot needs no sign-in, and without one it needs GitHub.
+  it("says how to sign in when it is signed out", { skip: name === "copilot" && "needs GitHub" }, async (t) => {
+    const agent = await agentFor(t, name, () => HELLO, { signedIn: false });
+    const { exitCode, stderr } = await subagent(["run", name, "[[hello]]"], agent.request);
+    assert.equal(exitCode, 3, stderr);
+    assert.match(stderr, new RegExp(`Run \`${name}`));
+  });
+
+  it("uses the model and the effort that were asked for", async (t) => {
+    const agent = await agentFor(t, name, () => HELLO);
+    const { alias, sent, effortOf } = MODELS[name] as any;
+    assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", model: alias, effort: "low" }));
+    assert.match(String(agent.lastCall("hello")?.model), sent);
+    if (effortOf) assert.equal(effortOf(agent.lastCall("hello")?.body), "low");
+    if (name === "copilot") return;
+
+    const [offered] = await listModels(name, agent.request);
+    const { error } = await run(name, { ...agent.request, prompt: "[[hello]]", model: "no-such-model" });
+    assert.equal(error?.code, "unknown_model");
+    assert.ok(error.hint.includes(offered.id));
+  });
+
+  it("gets an attached text file and an image to the model", async (t) => {
+    const agent = await agentFor(t, name, () => HELLO);
+    writeFileSync(join(agent.cwd, "notes.txt"), "The kettle is on.");
+    const attachments = ["notes.txt", { name: "dot.png", mimeType: "image/png", data: Buffer.from(PIXEL, "base64") }];
+    assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", attachments }));
+    const sent = JSON.stringify(agent.lastCall("hello")?.body);
+    assert.ok(sent.includes("The kettle is on."), "the text");
+    assert.ok(sent.includes(PIXEL.slice(0, 16)), "the image");
+  });
+
+  it("edits a file through the command", async (t) => {
+    const agent = await agentFor(t, name, (tools, cwd) => ({
+      write: [tools.write(join(cwd, "note.txt"), "hello\n"), { text: "Written." }],
+    }));
+    const { exitCode, stdout, stderr } = await subagent(["run", name, "--allow", "edit", "[[write]]"], agent.request);
+    assert.deepEqual([exitCode, stdout], [0, "Written."], stderr);
+    assert.equal(readFileSync(join(agent.cwd, "note.txt"), "utf8"), "hello\n");
+  });
+});
