@@ -44,12 +44,13 @@ export function failureInReply({ code, message, data }: RpcError): Failure | und
   return undefined;
 }
 
-// Both are anchored to the start of the line's own message, as stderr may also carry dumps of the conversation.
+// These are anchored to the start of the line's own message, as stderr may also carry dumps of the conversation.
 const LOG_PREFIX = String.raw`^(?:[IWEF]\d{4} [^\]]*\] )?`;
 const SIGN_IN_STARTED = new RegExp(
   `${LOG_PREFIX}(?:Open the following link to (?:authenticate|choose)|Credentials missing or invalid\\. Launching browser)`,
 );
 const NO_AVX = new RegExp(`${LOG_PREFIX}FATAL ERROR: This binary was compiled with avx`);
+const NO_IPV6 = new RegExp(`${LOG_PREFIX}Check failed: loopback6_ok`);
 
 /** With a dead token the server does not fail: it prints a link and waits five minutes for a browser. */
 export function failureInLog(line: string): Failure | undefined {
@@ -59,6 +60,10 @@ export function failureInLog(line: string): Failure | undefined {
   if (NO_AVX.test(line)) {
     const hint = "Use a machine with AVX, or expose the host's CPU to the virtual machine.";
     return failure("unsupported_platform", "Antigravity's server needs a processor with AVX.", hint);
+  }
+  if (NO_IPV6.test(line)) {
+    const hint = "Enable it, or give PI_ACP_AGY_CMD the arguments `--uid= --enforce_kernel_ipv6_support=false`.";
+    return failure("unsupported_platform", "Antigravity's server needs IPv6 on the loopback interface.", hint);
   }
   return undefined;
 }

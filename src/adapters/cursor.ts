@@ -25,7 +25,9 @@ export function cursor(options: ProgramOptions = {}): Adapter {
     },
     signInHint: SIGN_IN,
     credentials: KEYS.cursor,
+    // In `agent` mode it asks before a command, but never before an edit.
     askingModes: ["agent"],
+    readOnlyModes: ["ask"],
     failureInText,
     toolFacts(call) {
       const { providerIdentifier, toolName } = asWire(call.input);

@@ -13,7 +13,7 @@ export function errorInLastChunk({ answer, lastChunk }: Ending, start: RegExp): 
   if (opening === undefined || !answer) return undefined;
   // The answer is redacted, so it may not hold the whole chunk.
   const at = answer.endsWith(lastChunk) ? answer.length - lastChunk.length : answer.lastIndexOf(opening);
-  const before = answer.slice(0, Math.max(at, 0));
+  const before = answer.slice(0, Math.max(at, 0)) + /^ */.exec(opening)?.[0];
   const quoted = OPENS_QUOTATION.test(before.slice(-40)) || (endsInsideFence(before) && FENCE.test(lastChunk));
   return quoted ? undefined : lastChunk.trim();
 }

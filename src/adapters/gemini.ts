@@ -62,6 +62,7 @@ function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
   if (call.kind !== "execute") return undefined;
   const note = asString(asWire(asWires(frame.content)[0]?.content).text) ?? "";
   if (note.startsWith("[current working directory ")) return { command: asString(frame.title) };
-  const commandCwd = /^\[in ([^\]]*)\]($| \(| \[background\]$)/.exec(note)?.[1];
+  // With a second `]` the folder's end cannot be told from the description, and no rule may match.
+  const commandCwd = /^\[in ([^\]]*)\](?: \([^\]]*\))?(?: \[background\])?$/.exec(note)?.[1];
   return commandCwd === undefined ? undefined : { command: asString(frame.title), commandCwd };
 }

@@ -1,4 +1,4 @@
-import type { Choice } from "../acpclient/adapter.js";
+import type { Choice, ModelMatch } from "../acpclient/adapter.js";
 import { namedChoice, nearestLevel } from "./effort.js";
 import { compareVersions, type ModelName, parseModelName, splitLevel } from "./model-name.js";
 
@@ -7,12 +7,6 @@ interface Offer extends Choice {
   names: [ModelName, ModelName];
   version: number[];
   level?: string;
-}
-
-interface Match {
-  id: string;
-  /** The effort that is still to be set, as the id does not carry it: the caller's, or the family's usual one. */
-  effort?: string;
 }
 
 const DEFAULT_EFFORTS = new Map([
@@ -25,7 +19,7 @@ const MEANS_FLASH = /^(gemini|default)$/i;
 export function matchModel(
   { model, effort }: { model: string; effort?: string },
   offered: Choice[],
-): Match | undefined {
+): ModelMatch | undefined {
   const offers = offered.map(describe);
   const { base, level } = splitLevel(model.trim(), "wanted");
   return (
@@ -43,7 +37,7 @@ function describe(choice: Choice): Offer {
   return { ...choice, names, version, level: id.level ?? label.level };
 }
 
-function matchName(name: string, effort: string | undefined, offers: Offer[]): Match | undefined {
+function matchName(name: string, effort: string | undefined, offers: Offer[]): ModelMatch | undefined {
   const exact = namedChoice(name, offers);
   if (exact && !(effort && exact.level)) return { id: exact.id, ...(effort && { effort }) };
 
@@ -56,8 +50,8 @@ function matchName(name: string, effort: string | undefined, offers: Offer[]): M
   if (asked) return { id: asked.id };
   const chosen = exact ?? atLevel(usual ?? "medium") ?? candidates[0];
   if (!chosen) return undefined;
-  const left = effort ?? (chosen.level ? undefined : usual);
-  return { id: chosen.id, ...(left && { effort: left }) };
+  if (effort) return { id: chosen.id, effort };
+  return { id: chosen.id, ...(usual && !chosen.level && { defaultEffort: usual }) };
 }
 
 /** The offers of the wanted family, at the wanted version or else the newest. Plain ids come before previews. */
