@@ -40,9 +40,7 @@ export async function startModelServer(scripts: Scripts) {
     const body: any = await json(incoming);
     Object.assign(request, { body, model: body.model ?? /models\/(.+):/.exec(request.path)?.[1] });
     if (!body.stream && !request.path.includes(":stream")) return fail(response, 404, "only streaming is scripted");
-    if (body.tools?.length || listOf(body.input).some((item) => item.tools?.length)) {
-      Object.assign(request, placeInScript(api.history(body), scripts));
-    }
+    if (!isSideCall(body)) Object.assign(request, placeInScript(api.history(body), scripts));
     const steps = request.script ? scripts[request.script] : [{ text: "ok" }];
     const step = steps[Math.min(request.results.length, steps.length - 1)];
     const reply = typeof step === "function" ? step(request) : step;
@@ -78,6 +76,13 @@ export async function startModelServer(scripts: Scripts) {
       await once(server, "close");
     },
   };
+}
+
+/** A call for a title or a summary, which quotes the prompt and its marker. Only Codex sends tools with one. */
+function isSideCall(body) {
+  const input = listOf(body.input);
+  const hasTools = body.tools?.length || input.some((item) => item.tools?.length);
+  return !hasTools || JSON.stringify(input.at(-1) ?? "").includes("generate a very short title");
 }
 
 function placeInScript(history, scripts: Scripts) {

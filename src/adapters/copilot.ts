@@ -23,6 +23,7 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     askingModes: ["https://agentclientprotocol.com/protocol/session-modes#agent"],
     askingConfig: { allow_all: "off" },
     cumulativeUsage: true,
+    noCommandMcpServers: true,
     failureInText(ending) {
       const text = errorInLastChunk(ending, /^Error: \S+ \S/);
       return text === undefined ? undefined : modelFailure(text, SIGN_IN);
