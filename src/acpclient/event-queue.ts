@@ -1,7 +1,7 @@
 import type { Event } from "./events.js";
 
 /** In characters of wire text. A reader this far behind holds the agent back. More would only make the heap grow. */
-const HIGH_WATER = 1 << 17;
+const HIGH_WATER = 1 << 16;
 /** With no reader, older events go. */
 const UNREAD_LIMIT = 4 << 20;
 const EVENT_OVERHEAD = 128;

@@ -14,6 +14,8 @@ export interface Denial {
 /** Where a `worktree: true` run left its changes. Absent when it changed nothing. */
 export interface Worktree {
   path: string;
+  /** The folder in it that the agent worked in. Pass it as `cwd` to resume. */
+  cwd: string;
   branch: string;
   /** The commit that the run started from: the caller's files, uncommitted edits included. */
   base: string;

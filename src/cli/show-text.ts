@@ -9,6 +9,7 @@ interface Flags {
   quiet?: boolean;
   verbose?: boolean;
   schema?: string;
+  worktree?: boolean;
 }
 
 const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
@@ -89,16 +90,16 @@ function showResult(result: Result, flags: Flags, streamed: boolean): void {
     const safe = stream.isTTY || stream === process.stderr ? plainText(shown) : shown;
     stream.write(safe.endsWith("\n") ? safe : `${safe}\n`);
   }
-  const lines = summaryOf(result, flags.quiet === true);
+  const lines = summaryOf(result, flags);
   if (lines.length > 0) process.stderr.write(`${dim(plainText(lines.join("\n")))}\n`);
   if (error) printFailure(error);
   else if (status === "cancelled") process.stderr.write("subagent: Cancelled.\n");
 }
 
-function summaryOf(result: Result, quiet: boolean): string[] {
-  const { worktree, sessionId, usage } = result;
+function summaryOf(result: Result, flags: Flags): string[] {
+  const { worktree, usage } = result;
   const kept = worktree ? [`worktree: ${worktree.path} (branch ${worktree.branch})`] : [];
-  if (quiet || sessionId === undefined) return kept;
+  if (flags.quiet || result.sessionId === undefined) return kept;
   const changed = result.changedFiles.map((file) => `changed: ${oneLine(relative(worktree?.path ?? ".", file))}`);
   const denied = result.status === "success" && result.denials.length > 0;
   const advice = denied ? ["Some requests were denied. To grant them, see --allow in `subagent run --help`."] : [];
@@ -107,6 +108,13 @@ function summaryOf(result: Result, quiet: boolean): string[] {
     ...changed,
     ...kept,
     ...advice,
-    oneLine(`${facts.filter(Boolean).join(", ")}; go on with --resume ${sessionId}`, 400),
+    oneLine(facts.filter(Boolean).join(", ") + resumeAdvice(result, flags), 1000),
   ];
+}
+
+// Agents keep sessions by folder, so one whose worktree was removed cannot go on.
+function resumeAdvice({ sessionId = "", worktree }: Result, flags: Flags): string {
+  if (flags.worktree && !worktree) return "";
+  const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return `; go on with ${worktree ? `--cwd ${quoted(worktree.cwd)} ` : ""}--resume ${quoted(sessionId)}`;
 }

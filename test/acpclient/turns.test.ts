@@ -94,19 +94,20 @@ describe("a turn", { concurrency: 2 }, () => {
     const { cwd } = sandbox();
     writeFileSync(join(cwd, "a.png"), Buffer.from([0x89, 0x50]));
     writeFileSync(join(cwd, "a.txt"), "\ufeffnotes");
+    writeFileSync(join(cwd, "a.bin"), Buffer.from([0]));
     const blocksWith = async (promptCapabilities) => {
       const initialize = { agentCapabilities: { promptCapabilities } };
-      const { agent } = await play({ initialize }, { cwd, attachments: ["a.png", "a.txt"] });
+      const { agent } = await play({ initialize }, { cwd, attachments: ["a.png", "a.txt", "a.bin"] });
       return agent.received("session/prompt")[0].params.prompt.slice(1);
     };
-    const [image, resource] = await blocksWith({ image: true, embeddedContext: true });
-    assert.deepEqual(
-      [image, resource.resource.text],
-      [{ type: "image", mimeType: "image/png", data: "iVA=" }, "notes"],
-    );
-    const [link, text] = await blocksWith({});
-    assert.deepEqual([link.type, link.name], ["resource_link", "a.png"]);
+    const [image, text, named] = await blocksWith({ image: true });
+    assert.deepEqual(image, { type: "image", mimeType: "image/png", data: "iVA=" });
     assert.match(text.text, /"a.txt":\nnotes$/);
+    assert.match(named.text, /file:.*a.bin$/);
+    assert.deepEqual(
+      (await blocksWith({})).map(({ type }) => type),
+      ["resource_link", "text", "resource_link"],
+    );
   });
 
   test("passes MCP servers on, and refuses a transport that the agent lacks", async () => {

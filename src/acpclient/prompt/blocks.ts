@@ -23,16 +23,24 @@ const MEDIA_TYPES: Record<string, string> = {
 /** Agents take a prompt that starts with one of these as a command of their own, such as `/logout`. */
 const COMMAND_START = /^[\s\p{C}]*[/$!]/u;
 
-/** The content of a `session/prompt`, in the richest form that the agent's `promptCapabilities` allow. */
+/**
+ * The content of a `session/prompt`. Only text and media blocks reach every agent's model: some ignore the text of a
+ * `resource`, and some drop the images of a prompt that also holds a link.
+ */
 export async function promptBlocks(prompt: string, attachments: Attachment[], accepts: Wire): Promise<ContentBlock[]> {
   const text = COMMAND_START.test(prompt) ? `Task: ${prompt}` : prompt;
-  return [{ type: "text", text }, ...(await Promise.all(attachments.map((item) => attachmentBlock(item, accepts))))];
+  const attached = await Promise.all(attachments.map((item) => attachmentBlock(item, accepts)));
+  const hasMedia = attached.some(({ type }) => type === "image" || type === "audio");
+  const unlinked = (block: ContentBlock): ContentBlock =>
+    block.type === "resource_link"
+      ? { type: "text", text: `\n\nAttached file, to read from disk: ${block.uri}` }
+      : block;
+  return [{ type: "text", text }, ...(hasMedia ? attached.map(unlinked) : attached)];
 }
 
 async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<ContentBlock> {
   const isFile = typeof attachment === "string";
   const name = isFile ? basename(attachment) : attachment.name;
-  const uri = isFile ? pathToFileURL(attachment).href : `attachment:///${encodeURIComponent(name)}`;
   const mimeType = isFile ? MEDIA_TYPES[extname(name).toLowerCase()] : attachment.mimeType;
   const bytes = isFile ? await read(attachment) : Buffer.from(attachment.data);
 
@@ -41,11 +49,9 @@ async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<C
   }
   if (isUtf8(bytes) && !bytes.includes(0)) {
     const text = new TextDecoder().decode(bytes);
-    if (accepts.embeddedContext)
-      return { type: "resource", resource: { uri, mimeType: mimeType ?? "text/plain", text } };
     return { type: "text", text: `\n\nAttached file ${JSON.stringify(name)}:\n${text}` };
   }
-  if (isFile) return { type: "resource_link", uri, name, mimeType };
+  if (isFile) return { type: "resource_link", uri: pathToFileURL(attachment).href, name, mimeType };
   const message = `This agent cannot take the attachment "${name}" (${mimeType}) from memory.`;
   throw new SubagentError("invalid_request", message, "Save it to a file and attach the path.");
 }

@@ -20,7 +20,7 @@ const DELTA_OUTPUT_LENGTH = 1 << 20;
 /** Past this much content in open calls, further ones are remembered without theirs. */
 const OPEN_CONTENT_SIZE = 32 << 20;
 /** Ended calls are remembered in two generations of this many, for the updates that trail them. */
-const GENERATION_LENGTH = 2048;
+const GENERATION_LENGTH = 256;
 
 export function isOpen({ status }: ToolCall): boolean {
   return status === "pending" || status === "in_progress";

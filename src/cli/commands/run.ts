@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { type McpServer, type Request, start, validateRequest } from "../../index.js";
+import { custom, doctor, type McpServer, type Request, start, validateRequest } from "../../index.js";
 import { type AgentFlags, addAgentOptions, agentOf, processOptionsOf } from "../agent-options.js";
 import { collect, parseDuration } from "../arguments.js";
 import { exitCodeOf } from "../exit.js";
@@ -9,6 +9,7 @@ import { interruptSignal } from "../interrupt.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
 import { showAsJson } from "../show-json.js";
 import { showAsText } from "../show-text.js";
+import { installWithProgress } from "./install.js";
 
 interface Flags extends AgentFlags, PolicyFlags {
   model?: string;
@@ -59,12 +60,24 @@ export function register(program: Command): void {
 async function runTask(name: string, words: string[], flags: Flags): Promise<void> {
   const agent = agentOf(name, flags);
   const options = await optionsOf(flags);
-  // Mistakes show before stdin is awaited.
-  if (!flags.install) validateRequest(agent, { ...options, prompt: "-" });
+  // Mistakes show before stdin is awaited, and before any download. A registry id is no agent until it is installed.
+  const checked = flags.install ? custom({ command: [name] }) : agent;
+  validateRequest(checked, { ...options, prompt: "-" });
   const request = { ...options, prompt: await readPrompt(words), signal: interruptSignal() };
+  if (flags.install && typeof agent === "string") {
+    validateRequest(checked, request);
+    if (await isMissing(agent, request)) await installWithProgress(agent, request.signal);
+  }
   const turn = start(agent, request);
   const result = await (flags.json ? showAsJson(turn) : showAsText(turn, name, flags));
   process.exitCode = exitCodeOf(result);
+}
+
+function isMissing(agent: string, { env }: Request): Promise<boolean> {
+  return doctor(agent, { env }).then(
+    ([found]) => found?.state === "not_installed",
+    () => true,
+  );
 }
 
 async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
