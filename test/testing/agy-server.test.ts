@@ -115,6 +115,34 @@ describe("the stand-in for agy_acp_server", { concurrency: 3 }, () => {
     assert.match(error.message, /Timed out/);
   });
 
+  test("an ineligible account fails after the browser", async (t) => {
+    const server = agyServer({ ineligible: true });
+    const signingIn = connect(t, server).call("authenticate", { methodId: "oauth-personal" });
+    await fetch(await eventually(server.redirect));
+    assert.match((await signingIn).error.message, /^Onboarding failed: User is ineligible/);
+  });
+
+  test("a business sign-in can go on to a second link", async (t) => {
+    const server = agyServer({ token: "dead", chooseLicense: true });
+    const client = connect(t, server, { env: server.signIn("oauth-business") });
+    const opening = client.open();
+    await fetch(await eventually(server.redirect));
+    await fetch(await eventually(() => /Enterprise license: (\S+)\n/.exec(client.stderr)?.[1]));
+    assert.ok((await opening).result.sessionId);
+  });
+
+  test("a token in the keychain needs no file", async (t) => {
+    const box = withSettings('{"auth":{"type":"oauth-personal"}}');
+    assert.ok((await connect(t, agyServer({ token: "keychain" }), { box }).open()).result.sessionId);
+  });
+
+  test("without IPv6 it aborts, unless a flag says not to", { skip: UID.length === 0 }, async (t) => {
+    const server = agyServer({ noIpv6: true });
+    assert.deepEqual(await connect(t, server).closed, [134, null]);
+    const command = [server.binary, ...UID, "--enforce_kernel_ipv6_support=false"];
+    assert.ok((await connect(t, server, { command }).call("initialize")).result.agentInfo);
+  });
+
   test("a prompt of /logout signs out", async (t) => {
     const { client, sessionId, env } = await signedIn(t, {}, "oauth-personal");
     await client.prompt(sessionId, "/logout");

@@ -131,6 +131,18 @@ describe("scriptedAgent", { concurrency: 3 }, () => {
     await session.close();
   });
 
+  test("steps can come before and after any request", async () => {
+    const agent = scriptedAgent({
+      before: { "session/prompt": "early " },
+      after: { "session/prompt": [{ gate: "idle" }, { exit: 0 }] },
+    });
+    const session = await openSession(agent);
+    assert.equal((await session.run({ prompt: "go" })).text, "early ok");
+    agent.open("idle");
+    await eventually(() => agent.running().length === 0);
+    await session.close();
+  });
+
   test("it runs as a command, a command line and an executable", async () => {
     const agent = scriptedAgent("hi");
     const file = agent.writeExecutable(join(sandbox().root, "it's a folder", "agent"));
