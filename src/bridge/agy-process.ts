@@ -21,6 +21,7 @@ const LEAVE_IT_TO_THE_HOOK = "--dangerously-skip-permissions";
 const DRAIN_MS = 200;
 const STREAM_LAG_MS = 20;
 const STDERR_TAIL = 8192;
+const STDERR_BACKLOG = 1024 * 1024;
 
 export interface Listener {
   step(step: Step): void;
@@ -87,8 +88,9 @@ export class AgyProcess {
     });
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_TAIL);
+      // A client that does not read the log must not hold agy up.
+      if (process.stderr.writableLength < STDERR_BACKLOG) process.stderr.write(text);
     });
-    child.stderr.pipe(process.stderr, { end: false });
     // Its commands may hold the pipes open after it has gone.
     const drained = Promise.allSettled([once(child.stdout, "end"), once(child.stderr, "end")]);
     void child.exited.then(async (exit) => {

@@ -63,7 +63,7 @@ export class Session {
       await this.#claim;
       this.#folder = await createHookFolder(
         cwd,
-        async (call, gone) => this.#turn?.decide(call, gone) ?? deny("No turn is open, so nobody can approve this."),
+        async (call) => this.#turn?.decide(call) ?? deny("No turn is open, so nobody can approve this."),
       );
       const others = await proveHookLoads(agy, this.#args(), { cwd, folder: this.#folder }, signal);
       for (const file of others.filter((source) => roots.some((root) => isInside(root, source)))) {

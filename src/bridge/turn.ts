@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Wire } from "../acpclient/adapter.js";
 import type { Failure } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
@@ -115,20 +116,19 @@ export class Turn implements Listener {
   }
 
   /** Answers a hook. Whatever goes wrong, by a throw too, the call is denied. */
-  async decide(hook: HookCall, gone: AbortSignal): Promise<Verdict> {
+  async decide(hook: HookCall): Promise<Verdict> {
     const { agy } = this;
     await unlessAborted(agy.started, this.#over.signal);
     const isOwn = hook.conversation === agy.conversation;
     if (isOwn) await agy.catchUp(hook.step);
     if (agy.failure || this.#over.signal.aborted) return deny("The turn has ended.");
     this.#beforeTool(hook.conversation);
-    if (!isOwn) this.#calls.settleSubagent(hook.conversation);
 
     const ruling = rule(hook, this.context.scope);
     const call = this.#calls.describe(hook.conversation, hook.step, ruling.use);
-    const refusal = ruling.refusal ?? (ruling.needsApproval ? await this.#ask(call.request(), gone) : undefined);
-    if (refusal || this.#over.signal.aborted) {
-      const reason = refusal ?? "The turn has ended.";
+    const refusal = ruling.refusal ?? (ruling.needsApproval ? await this.#ask(call.request()) : undefined);
+    if (refusal || this.#over.signal.aborted || call.state === "ended") {
+      const reason = refusal ?? "The approval came too late.";
       call.refuse(reason);
       return deny(reason);
     }
@@ -138,11 +138,11 @@ export class Turn implements Listener {
   }
 
   /** Resolves with the reason for a refusal, or with nothing when the client grants the call. */
-  async #ask(request: Parameters<Client["approves"]>[0], gone: AbortSignal): Promise<string | undefined> {
+  async #ask(request: ToolCallUpdate): Promise<string | undefined> {
     const wanted = new AbortController();
     const abort = (): void => wanted.abort();
     const timer = setTimeout(abort, APPROVAL_MS);
-    const subscriptions = [onAbort(gone, abort), onAbort(this.#over.signal, abort)];
+    const unsubscribe = onAbort(this.#over.signal, abort);
     try {
       if (await this.context.client.approves(request, wanted.signal)) return undefined;
       return "The user did not allow this call. Do not try to reach the same end another way.";
@@ -150,7 +150,7 @@ export class Turn implements Listener {
       return "The call was not approved: no answer came from the user.";
     } finally {
       clearTimeout(timer);
-      for (const unsubscribe of subscriptions) unsubscribe();
+      unsubscribe();
     }
   }
 

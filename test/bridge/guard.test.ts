@@ -11,11 +11,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, it } from "node:test";
-import { execa } from "execa";
-import { eventually, ROOT, sandbox } from "../support/sandbox.js";
+import { eventually, sandbox } from "../support/sandbox.js";
 import { choose, openBridge, startBridge } from "./client.js";
 
 const SKIP = "--dangerously-skip-permissions";
@@ -59,29 +57,6 @@ describe("the bridge fails closed", { concurrency: 2 }, () => {
     bridge.onPermission = () => answers[bridge.asked.length - 1]();
     const turn = await session.prompt();
     assert.deepEqual([turn.text, bridge.asked.length, readdirSync(bridge.cwd)], ["ok", 4, []]);
-  });
-
-  it("has a hook that prints a denial on any fault", async (t) => {
-    const { root } = sandbox();
-    const hook = async (name, reply?, input = "{}") => {
-      const server = createServer((socket) => socket.once("data", () => socket.end(reply)));
-      if (reply !== undefined) server.listen(join(root, name));
-      t.after(() => server.close());
-      const { stdout } = await execa(process.execPath, [join(ROOT, "dist/programs/agy-hook.js"), join(root, name)], {
-        input,
-      });
-      return JSON.parse(stdout).decision;
-    };
-    const allow = '{"decision":"allow"}\n';
-    const decisions = [
-      hook("a", allow),
-      hook("gone"),
-      hook("b", ""),
-      hook("c", '{"decision":"allow"'),
-      hook("d", "{}\n"),
-      hook("e", allow, "{"),
-    ];
-    assert.deepEqual(await Promise.all(decisions), ["allow", "deny", "deny", "deny", "deny", "deny"]);
   });
 
   it("asks about unknown tools and reads that leave the project, and in read-only mode denies them unasked", async (t) => {

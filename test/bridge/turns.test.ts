@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { eventually } from "../support/sandbox.js";
 import { openBridge, schemaFault } from "./client.js";
@@ -95,6 +96,21 @@ describe("a turn through the bridge", { concurrency: 2 }, () => {
     await session.set("mode", "default");
     bridge.agy.open("asked");
     assert.deepEqual([(await running).text, bridge.asked, readdirSync(bridge.cwd)], ["second", [], []]);
+  });
+
+  it("holds agy back for a client that has stopped reading, and loses nothing", async (t) => {
+    const piece = "x".repeat(4000);
+    const { bridge, session } = await openBridge(t, {
+      steps: [{ stderr: "begun" }, { repeat: 2000, steps: piece }, { stderr: "flooded" }, { write: "a.txt" }, "end"],
+    });
+    bridge.child.stdout.pause();
+    const running = session.prompt();
+    await eventually(() => bridge.stderr.includes("begun"));
+    await sleep(700);
+    const outran = bridge.stderr.includes("flooded");
+    bridge.child.stdout.resume();
+    const { text, kinds } = await running;
+    assert.deepEqual([outran, text.length, kinds.indexOf("tool_call")], [false, 8_000_003, 2000]);
   });
 
   it("skips lines that are not events, and step types that it does not know", async (t) => {

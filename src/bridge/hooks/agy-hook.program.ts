@@ -1,4 +1,4 @@
-// agy's PreToolUse hook: agy-hook <socket>. It passes the call on stdin to the bridge and prints the verdict.
+// agy's PreToolUse hook on Windows: agy-hook <pipe>. It passes the call on stdin to the bridge and prints the verdict.
 // It starts once for every tool call, so it imports nothing. agy takes silence for consent, so every path prints.
 const { readFileSync, writeSync } = process.getBuiltinModule("node:fs");
 const { connect } = process.getBuiltinModule("node:net");

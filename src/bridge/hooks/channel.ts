@@ -1,10 +1,6 @@
-import { once } from "node:events";
-import { createServer, type Socket } from "node:net";
 import type { Wire } from "../../acpclient/adapter.js";
 import { messageOf } from "../../acpclient/errors.js";
-import { LineSplitter } from "../../acpclient/wire/lines.js";
 import { asNumber, asString, asWire } from "../../acpclient/wire-values.js";
-import { MAX_LINE } from "../limits.js";
 
 /** A tool call that agy holds back until the hook answers. */
 export interface HookCall {
@@ -17,42 +13,31 @@ export interface HookCall {
   cwd?: string;
   workspaces: string[];
   artifactFolder?: string;
-  transcriptPath?: string;
 }
 
 /** `overwrite` replaces arguments of the call. The hook expects `decision` to be the first key. */
 export type Verdict = { decision: "allow"; overwrite?: Wire } | { decision: "deny"; reason: string };
 
-/** `gone` aborts when the hook has stopped waiting. A throw denies. */
-export type Decide = (call: HookCall, gone: AbortSignal) => Promise<Verdict>;
+/** A throw denies. */
+export type Decide = (call: HookCall) => Promise<Verdict>;
+
+/** A private way from agy's hook to the bridge, and the hook that takes it. */
+export interface Channel {
+  /** For hooks.json. */
+  command: string;
+  /** To be written beside hooks.json, by name. */
+  files: Record<string, string>;
+  close(): void;
+}
 
 export function deny(reason: string): Verdict {
   return { decision: "deny", reason };
 }
 
-/** Answers hooks, one call to a connection. Resolves with the function that stops listening. */
-export async function listenForHooks(address: string, decide: Decide): Promise<() => void> {
-  const server = createServer((socket) => serveHook(socket, decide));
-  await once(server.listen(address), "listening");
-  // A connection that cannot be accepted ends in the hook's own denial.
-  server.on("error", () => {}).unref();
-  return () => void server.close();
-}
-
-function serveHook(socket: Socket, decide: Decide): void {
-  const gone = new AbortController();
-  const reply = (verdict: Verdict): void => void socket.end(`${JSON.stringify(verdict)}\n`);
-  const answer = async (line: string): Promise<Verdict> => decide(parseCall(line), gone.signal);
-  const lines = new LineSplitter(
-    MAX_LINE,
-    (line) => answer(line).then(reply, (error) => reply(deny(`The approval failed: ${messageOf(error)}`))),
-    () => reply(deny("The call's arguments are too large.")),
-  );
-  socket
-    .setEncoding("utf8")
-    .on("data", (text: string) => lines.push(text))
-    .on("error", () => {})
-    .on("close", () => gone.abort());
+/** What the hook is to print for its payload. Never rejects: any fault is a denial. */
+export async function verdictLine(readPayload: () => string, decide: Decide): Promise<string> {
+  const judge = async (): Promise<Verdict> => decide(parseCall(readPayload()));
+  return `${JSON.stringify(await judge().catch((error) => deny(`The approval failed: ${messageOf(error)}`)))}\n`;
 }
 
 function parseCall(line: string): HookCall {
@@ -69,6 +54,5 @@ function parseCall(line: string): HookCall {
     cwd: asString(payload.cwd),
     workspaces: Array.isArray(payload.workspacePaths) ? payload.workspacePaths.map(String) : [],
     artifactFolder: asString(payload.artifactDirectoryPath),
-    transcriptPath: asString(payload.transcriptPath),
   };
 }

@@ -12,7 +12,7 @@ export function callId(conversation: string, step: number): string {
 
 /**
  * A turn's tool calls. The stream, the hook and the transcript each tell a part, in any order. Only the stream ends a
- * call of the main conversation. A subagent's calls are in no stream: its transcript or its next call ends them.
+ * call of the main conversation. A subagent's calls are in no stream: its transcript ends them, or else the turn does.
  */
 export class ToolCalls {
   readonly #byConversation = new Map<string, Map<number, Call>>();
@@ -56,18 +56,11 @@ export class ToolCalls {
     if (!inStream && call?.state === "running") call.end(entry.failed ? "failed" : "done", entry.output);
   }
 
-  /** A subagent that asks again has finished its earlier calls. */
-  settleSubagent(conversation: string): void {
-    for (const call of this.#byConversation.get(conversation)?.values() ?? []) {
-      if (call.state === "running") call.end("done");
-    }
-  }
-
   /** Leaves no call open at the turn's end. */
   closeAll(main: string | undefined, wentWell: boolean): void {
     for (const [conversation, calls] of this.#byConversation) {
-      if (wentWell && conversation !== main) this.settleSubagent(conversation);
-      for (const call of calls.values()) call.end("unknown");
+      const presumedDone = wentWell && conversation !== main;
+      for (const call of calls.values()) call.end(presumedDone && call.state === "running" ? "done" : "unknown");
     }
   }
 
