@@ -62,6 +62,16 @@ describeEachAgent((name) => {
   });
 
   if (name === "claude") {
+    it("asks before it makes a worktree, and before its own subagent acts", async (t) => {
+      const delegation = { description: "Help", prompt: "[[inner]]", run_in_background: false };
+      const agent = await agentFor(t, name, (tools) => ({
+        outer: [{ tool: "EnterWorktree", input: { name: "x" } }, { tool: "Agent", input: delegation }, DONE],
+        inner: [tools.shell("touch by-subagent"), DONE],
+      }));
+      const { denials } = await run(name, { ...agent.request, prompt: "[[outer]]" });
+      assert.deepEqual([denials.map(({ kind }) => kind), readdirSync(agent.cwd)], [["other", "execute"], []]);
+    });
+
     it("searches inside cwd only, and keeps the project's deny rules and instructions", async (t) => {
       const agent = await agentFor(t, name, (tools, cwd) => ({
         search: [
@@ -105,6 +115,14 @@ describeEachAgent((name) => {
   }
 
   if (name === "codex") {
+    it("names the key that its provider lacks", async (t) => {
+      const agent = await agentFor(t, name, () => ({}));
+      const env = { ...agent.env, OPENAI_API_KEY: undefined };
+      const { error } = await run(name, { cwd: agent.cwd, env, prompt: "Hi" });
+      assert.equal(error?.code, "auth_required");
+      assert.match(error.hint, /--env OPENAI_API_KEY/);
+    });
+
     it("cannot move a file out of cwd under `edit`, and keeps the project's instructions", async (t) => {
       const patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: ../moved.txt\n@@\n-a\n+b\n*** End Patch\n";
       const agent = await agentFor(t, name, () => ({ move: [{ tool: "apply_patch", input: patch }, DONE] }));

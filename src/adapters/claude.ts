@@ -14,12 +14,17 @@ const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
 const SIGN_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
+const ACTING_TOOLS = [
+  ["Read", "Grep", "Glob"],
+  ["Edit", "Write", "NotebookEdit", "EnterWorktree"],
+  ["Bash", "PowerShell", "Monitor", "CronCreate"],
+  ["WebFetch", "WebSearch", "SendMessage", "mcp__*"],
+].flat();
+
 const ASKING_OPTIONS = {
   settings: {
     // An `ask` rule beats the allow rules of the user's and the project's settings, and leaves their deny rules whole.
-    permissions: {
-      ask: "Bash PowerShell Monitor Read Grep Glob Edit Write NotebookEdit WebFetch WebSearch mcp__*".split(" "),
-    },
+    permissions: { ask: ACTING_TOOLS },
     // A project's hooks and MCP servers are commands that would start unasked.
     disableAllHooks: true,
   },

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
-import { type Failure, messageOf, SubagentError } from "../acpclient/errors.js";
+import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
@@ -71,7 +71,11 @@ function callerConfig(json: string | undefined): Wire {
 /** The thread's status says that the text is an error, so no words need matching. */
 function failureInText({ sessionMeta, lastChunk, reply }: Ending): Failure | undefined {
   const failed = asWire(asWire(sessionMeta?.codex).threadStatus).type === "systemError";
-  return failed && reply ? modelFailure(lastChunk, SIGN_IN) : undefined;
+  if (!failed || !reply) return undefined;
+  const key = /^Missing environment variable: `(\w+)`/.exec(lastChunk)?.[1];
+  if (!key) return modelFailure(lastChunk, SIGN_IN);
+  const hint = `Set ${key}. If it is not OpenAI's, also pass it in \`env\` (--env ${key}).`;
+  return failure("auth_required", `Codex's model provider needs ${key}.`, hint);
 }
 
 /** A command's output goes to a terminal that we never offered. */

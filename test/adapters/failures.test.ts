@@ -115,3 +115,10 @@ describe("agy's log", () => {
     assert.equal(agy().failureInLog?.(`I1001 10:07:20.3 1 a.py:2] RAW WS MSG: {"text":"${line}"}`), undefined);
   });
 });
+
+test("Gemini CLI's prompt for a browser sign-in ends the run", async () => {
+  const stdout = "Please visit the following URL to authorize the application:\n";
+  const { command } = scriptedAgent({ before: { "session/new": [{ stdout }, { gate: "never" }] } });
+  const { error } = await run(gemini({ command }), { prompt: "x", cwd: sandbox().cwd });
+  assert.equal(error?.code, "auth_required");
+});

@@ -70,6 +70,11 @@ describe("copilot", () => {
     assert.ok(events.some(({ type, text }) => type === "notice" && text === "Info: /w/note.txt"));
   });
 
+  test("an MCP server that it would drop is refused", async () => {
+    const { result } = await play(copilot, "hi", { mcpServers: [{ name: "notes", command: "notes" }] });
+    assert.equal(result.error?.code, "invalid_request");
+  });
+
   test("a title that the model chose names no MCP tool", async () => {
     const steps = [{}, { description: "notes-save" }].flatMap((rawInput, id) => [
       { update: { sessionUpdate: "tool_call", toolCallId: `${id}`, kind: "other", title: "notes-save", rawInput } },
