@@ -117,10 +117,11 @@ export class Gate {
       reason = granted ? "onPermission allowed it" : `${objection}, and ${fault ?? "onPermission denied it"}`;
     }
     if (granted) {
-      this.acted ||= !HARMLESS.has(action.kind);
+      const mayChange = !HARMLESS.has(action.kind) || action.command !== undefined;
+      this.acted ||= mayChange;
       const files = isEdit(action.kind) ? action.paths.map((path) => resolve(this.context.cwd, path)) : [];
       for (const file of files) this.#grantedEdits.add(file).add(this.#placeOf(file));
-      if (files.length === 0 && !HARMLESS.has(action.kind)) this.#grantedWhole.add(call.id);
+      if (files.length === 0 && mayChange) this.#grantedWhole.add(call.id);
     }
     const { kind, paths, command } = action;
     this.#report({ toolId: call.id, kind, title: call.title, paths, ...(command && { command }) }, granted, reason);
