@@ -49,6 +49,14 @@ test("a zip made on Windows, with backslashes and no mode bits, gives executable
   assert.ok(isExecutable(join(here.folder(), "dist", "node")));
 });
 
+test("a streamed zip of many small entries comes out whole", async (t) => {
+  const here = await site(t);
+  const entries = [TOOL, ...Array.from({ length: 100 }, (_, n) => ({ path: `file${n}`, data: `text ${n}` }))];
+  here.offer(zip(entries.map((entry) => ({ ...entry, streamed: true }))));
+  await here.install();
+  assert.deepEqual(filesIn(here.folder()), Object.fromEntries(entries.map(({ path, data }) => [path, data])));
+});
+
 test("any mix of small, large, stored and streamed zip entries comes out exact", async (t) => {
   const here = await site(t);
   const size = fc.oneof(fc.nat(300), fc.constantFrom(2 ** 20 - 35, 2 ** 20, 2 ** 21 + 1));

@@ -1,6 +1,7 @@
+import { writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { Readable } from "node:stream";
-import { crc32, createInflateRaw } from "node:zlib";
+import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { type Spool, STEP_BYTES } from "../download/spool.js";
 import type { Blobs } from "./members.js";
 
@@ -52,11 +53,18 @@ export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHead
   const { dataStart, deflated, sizes } = header;
   if (sizes) blobs.reserve(sizes.uncompressedSize);
   const blob = blobs.nextFile();
+  if (sizes && Math.max(sizes.compressedSize, sizes.uncompressedSize) < STEP_BYTES) {
+    // Setting up streams would cost several times the work itself.
+    const packed = await spool.slice(dataStart, sizes.compressedSize);
+    const content = deflated ? inflateRawSync(packed, { maxOutputLength: sizes.uncompressedSize + 1 }) : packed;
+    writeFileSync(blob, content, { flag: "wx" });
+    return { blob, size: content.length, crc: crc32(content), dataEnd: dataStart + packed.length };
+  }
+
   const file = await open(blob, "wx");
   const data = Readable.from(spool.read(dataStart, sizes?.compressedSize), { highWaterMark: 1 });
-  const chunkSize = Math.min(2 * STEP_BYTES, (sizes?.uncompressedSize ?? STEP_BYTES) + 64);
   // With room to run ahead, the inflater never waits for a write.
-  const options = { chunkSize, highWaterMark: 4 * STEP_BYTES };
+  const options = { chunkSize: 2 * STEP_BYTES, highWaterMark: 4 * STEP_BYTES };
   const inflater = deflated ? createInflateRaw(options) : undefined;
   // Not `pipeline`, which would read on to the end of the archive when the sizes are unknown.
   if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inflater);

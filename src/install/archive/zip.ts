@@ -6,6 +6,8 @@ import { type Blobs, checkMemberCount, type Member } from "./members.js";
 import { type Content, type LocalHeader, readLocalHeader, writeContent } from "./zip-content.js";
 
 const AT_ONCE = 4;
+/** Members of unknown size are all treated as large, which is slow for an archive of many small ones. */
+const MAX_UNSIZED = 32;
 const END_SIGNATURE = Buffer.from("PK\x05\x06", "latin1");
 const MAX_END_BYTES = 22 + 0xffff;
 /** What may follow a member's data: nothing, or its sizes in one of four layouts. */
@@ -61,7 +63,7 @@ async function inflateOnArrival(spool: Spool, blobs: Blobs): Promise<Map<number,
   while (found?.header.supported) {
     const { offset, header } = found;
     if (!header.sizes) {
-      if (!header.deflated) break;
+      if (!header.deflated || contents.size >= MAX_UNSIZED) break;
       found = await headerNear(spool, await inflate(offset, header), TRAILER_BYTES);
       continue;
     }

@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import { EventEmitter, once } from "node:events";
+import { readSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { setImmediate as nextTask } from "node:timers/promises";
 
-/** Each read, write and inflate step is a trip to the thread pool, so large steps are what make unpacking fast. */
+/** Each write and inflate step is a trip to the thread pool, so large steps are what make unpacking fast. */
 export const STEP_BYTES = 2 ** 20;
 
 /** A download on disk that can be read while it grows, so that unpacking neither waits for it nor holds it up. */
@@ -53,17 +55,18 @@ export class Spool {
 
   /** Waits until `size` bytes are there, or all that there will be. */
   async reach(size = Number.POSITIVE_INFINITY): Promise<void> {
-    this.#signal.throwIfAborted();
     while (this.size < size && !this.#complete) await once(this.#growth, "change", { signal: this.#signal });
   }
 
   /** Shorter than asked only at the end of the download. */
   async slice(start: number, length: number): Promise<Buffer> {
     await this.reach(start + length);
+    // What was just written is read faster than a trip to the thread pool; this still lets timers and signals run.
+    await nextTask();
+    this.#signal.throwIfAborted();
     const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(length, this.size - start)));
     if (buffer.length === 0) return buffer;
-    const { bytesRead } = await this.#handle.read(buffer, 0, buffer.length, start);
-    return buffer.subarray(0, bytesRead);
+    return buffer.subarray(0, readSync(this.#handle.fd, buffer, 0, buffer.length, start));
   }
 
   async *read(start = 0, length = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer> {
