@@ -5,6 +5,7 @@ import {
   type InstallOptions,
   type InstallProgress,
   install,
+  login,
 } from "../../index.js";
 import { say } from "./say.js";
 
@@ -66,6 +67,11 @@ export async function showNextStep({ agent, dir, command }: Installed): Promise<
   else say(`Next: subagent run ${agent} "<task>"`);
 }
 
+/** For `run --install`. A new user's key is selected too, as Antigravity ignores it until then. */
 export async function installForRun(name: string, signal: AbortSignal): Promise<void> {
-  await installAndShow(name, { signal });
+  const { agent } = await installAndShow(name, { signal });
+  if (agent !== "agy" || (await doctor(agent))[0]?.state !== "signed_out") return;
+  // It never switches a selected method. Where it cannot help, the run that follows says what is missing.
+  const outcome = await login(agent, { signal }).catch(() => undefined);
+  if (outcome?.changed) say(`Selected ${outcome.method} in ${outcome.settingsFile}`);
 }

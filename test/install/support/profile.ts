@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { login } from "acp-subagents";
 import { agyServer } from "acp-subagents/testing";
 import { sandbox, subagent } from "../../support/sandbox.js";
 
@@ -16,6 +17,7 @@ export function profile(settings?, script = {}) {
     server,
     file,
     settings: () => (existsSync(file) ? readFileSync(file, "utf8") : undefined),
+    login: (options = {}) => login("agy", { ...options, env: { ...env, ...options.env } }),
     cli: (args, options = {}) => subagent(args, { cwd: box.cwd, ...options, env: { ...env, ...options.env } }),
   };
 }
