@@ -180,12 +180,12 @@ test("settings that point git at the caller's tree, or make it skip files, cost 
 });
 
 test("an attachment is the worktree's copy, or the caller's file where git ignores it", async () => {
-  const repo = repository({ "a.txt": "tracked", ".gitignore": "*.log\n" });
-  repo.write({ "build.log": "ignored" });
+  const repo = repository({ "a.bin": "\0", ".gitignore": "*.dump\n" });
+  repo.write({ "core.dump": "\0" });
   const agent = scriptedAgent([{ write: "b.txt" }, "ok"]);
-  const { path } = kept(await run(agent, task(repo.cwd, { attachments: ["a.txt", "build.log"] })));
+  const { path } = kept(await run(agent, task(repo.cwd, { attachments: ["a.bin", "core.dump"] })));
   const sent = JSON.stringify(agent.received("session/prompt"));
-  for (const file of [join(path, "a.txt"), join(repo.cwd, "build.log")]) assert.ok(sent.includes(file), sent);
+  for (const file of [join(path, "a.bin"), join(repo.cwd, "core.dump")]) assert.ok(sent.includes(file), sent);
 });
 
 test("tasks at once each get their own worktree, and never a warm process", async (t) => {
