@@ -23,8 +23,12 @@ export class AgyMode {
     pi.registerMessageRenderer("agy-notification", renderNotification);
     pi.registerCommand("agy-mode", {
       description: `Give the model Antigravity's tool names: ${SETTINGS.join(", ")}`,
+      // With a suggestion on show, Enter would take that and not run the command.
       getArgumentCompletions: (prefix) =>
-        SETTINGS.filter((value) => value.startsWith(prefix)).map((value) => ({ value, label: value })),
+        SETTINGS.filter((value) => value.startsWith(prefix) && !parseSetting(prefix)).map((value) => ({
+          value,
+          label: value,
+        })),
       handler: async (args, ctx) => this.#command(args.trim(), ctx),
     });
   }

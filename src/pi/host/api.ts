@@ -23,7 +23,6 @@ export type OnUpdate = (partial: ToolResult) => void;
 
 export interface Theme {
   fg(color: "accent" | "dim" | "muted" | "toolTitle" | "toolOutput" | "success" | "error", text: string): string;
-  bold(text: string): string;
 }
 
 export interface Component {
@@ -92,6 +91,7 @@ export interface Tool<Params> {
   prepareLoadout?(): { hiddenDeclarations: string[] };
   /** `params` may be incomplete while the model is still writing them. */
   renderCall?(params: Partial<Params>, theme: Theme): Component;
+  renderResult?(result: ToolResult, view: { expanded: boolean }, theme: Theme): Component;
   execute(
     id: string,
     params: Params,
@@ -154,7 +154,11 @@ export interface Pi {
   registerCommand(name: string, command: Command): void;
   registerMessageRenderer(
     customType: string,
-    render: (message: { details?: unknown }, view: { expanded: boolean }, theme: Theme) => Component | undefined,
+    render: (
+      message: { content: unknown; details?: unknown },
+      view: { expanded: boolean },
+      theme: Theme,
+    ) => Component | undefined,
   ): void;
   getCommands(): { name: string; source: string }[];
   getAllTools(): { name: string; exposure: string; sourceInfo: { source: string } }[];

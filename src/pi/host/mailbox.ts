@@ -1,14 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Context, CustomMessage, Pi, TurnEnd } from "./api.js";
+import { tell } from "./screen.js";
 
 /** Something that runs in the background of a session, and posts messages. */
 export interface Sender {
-  /** For how much longer a session with no UI should stay open for its next message. 0 if none is due. */
-  patienceMs(): number;
+  /** Whether a session with no UI should stay open for its next message. */
+  isAwaited(): boolean;
   /** Ends all its work. What it posts meanwhile is recorded in the session, and wakes nobody. */
   close(): Promise<void>;
 }
 
-const RETRY_MS = 200;
+const POLL_MS = 50;
 
 // Both extensions share a session's mailbox, so that waiting for one's messages does not hold up the other's.
 const mailboxes = new WeakMap<object, Mailbox>();
@@ -31,7 +33,6 @@ export class Mailbox {
   readonly #senders: Sender[] = [];
   readonly #listeners = new Set<(from: string) => void>();
   #retry: NodeJS.Timeout | undefined;
-  #stopWaiting: (() => void) | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(
@@ -55,7 +56,6 @@ export class Mailbox {
   post(from: string, message: CustomMessage): void {
     this.#held.set(from, message);
     for (const listener of this.#listeners) listener(from);
-    this.#stopWaiting?.();
     this.#deliverIn(0);
   }
 
@@ -69,17 +69,20 @@ export class Mailbox {
    * and for a session that an SDK host disposed of, that is the only sign we get.
    */
   whileLive(call: () => void): void {
+    let isLive = false;
     try {
+      isLive = this.ctx.cwd !== undefined;
       call();
-    } catch {
-      void this.#close();
+    } catch (error) {
+      if (isLive) tell(this.ctx, `acp-subagents could not update the session: ${error}`, "error");
+      else void this.#close();
     }
   }
 
   #deliverIn(delayMs: number): void {
     clearTimeout(this.#retry);
     if (!this.isOpen || this.#held.size === 0) return;
-    const deliver = (): void => (this.ctx.isIdle() ? this.#flush(true) : this.#deliverIn(RETRY_MS));
+    const deliver = (): void => (this.ctx.isIdle() ? this.#flush(true) : this.#deliverIn(POLL_MS));
     this.#retry = setTimeout(() => this.whileLive(deliver), delayMs).unref();
   }
 
@@ -106,14 +109,9 @@ export class Mailbox {
   }
 
   async #nextMessage(signal: AbortSignal | undefined): Promise<void> {
-    while (this.isOpen && !signal?.aborted && this.#held.size === 0) {
-      const patienceMs = Math.max(0, ...this.#senders.map((sender) => sender.patienceMs()));
-      if (patienceMs === 0) return;
-      await new Promise<void>((resolve) => {
-        this.#stopWaiting = resolve;
-        setTimeout(resolve, Math.min(patienceMs, RETRY_MS));
-      });
-    }
+    const isDue = (): boolean => this.#held.size === 0 && this.#senders.some((sender) => sender.isAwaited());
+    // This timer is also what keeps the process alive: those of tasks and schedules do not.
+    while (this.isOpen && !signal?.aborted && isDue()) await sleep(POLL_MS);
   }
 
   #close(): Promise<void> {

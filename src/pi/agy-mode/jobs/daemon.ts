@@ -17,7 +17,7 @@ export async function startDaemon(pi: Pi, command: string, cwd: string): Promise
     const value = process.env[name];
     return value === undefined ? `unset ${name}` : `${name}=${quote(value)}`;
   });
-  const script = `exec 2>&1; ${temp.join("; ")}; ${shellCommandPrefix ? `${shellCommandPrefix}\n` : ""}${command}`;
+  const script = `exec 2>&1 9>&1; ${temp.join("; ")}; ${shellCommandPrefix ? `${shellCommandPrefix}\n` : ""}${command}`;
   const env = { ...process.env, PATH: [join(agentDir(), "bin"), process.env.PATH].join(delimiter) };
   const log = new Log();
   const child = await supervise([shell, "-c", script], { cwd, env }).catch((error) => {
@@ -26,7 +26,7 @@ export async function startDaemon(pi: Pi, command: string, cwd: string): Promise
   });
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => log.append(chunk));
   child.unref();
-  // `server &` leaves the shell at once, and the task lasts for as long as something holds its output.
+  // `server >log &` leaves the shell at once. The task lasts while anything holds its output, if only as descriptor 9.
   const closed = new Promise((resolve) => child.stdout.once("close", resolve));
   return {
     log,

@@ -16,7 +16,7 @@ export interface Job {
   /** Resolves once nothing of it is left. No notification follows. */
   kill(): Promise<void>;
   /** See `Sender`. */
-  patienceMs(): number;
+  isAwaited(): boolean;
   /** A message has arrived from this id. */
   noteMessage?(from: unknown): void;
   /** Frees what is kept after its end. */

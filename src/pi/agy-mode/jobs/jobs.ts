@@ -69,8 +69,8 @@ export class Jobs implements Sender {
     for (const job of this.#running()) job.noteMessage?.(from);
   }
 
-  patienceMs(): number {
-    return Math.max(0, ...this.#running().map((job) => job.patienceMs()));
+  isAwaited(): boolean {
+    return this.#running().some((job) => job.isAwaited());
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@ import { closeSync, ftruncateSync, mkdtempSync, openSync, readSync, rmSync, writ
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-export const MAX_LOG_BYTES = 4 << 20;
+const MAX_LOG_BYTES = 4 << 20;
 const DROPPED = Buffer.from("[Earlier output was dropped.]\n");
 
 /** A task's output, in a private file outside the project. When it is full, the older half goes. */

@@ -1,5 +1,5 @@
 import type { Component, CustomMessage, Theme } from "../../host/api.js";
-import { lines } from "../../host/screen.js";
+import { paragraph } from "../../host/screen.js";
 
 type Fields = Record<string, string | number | undefined>;
 
@@ -28,7 +28,7 @@ export function renderNotification(
   theme: Theme,
 ): Component | undefined {
   const { summary = "" } = (message.details ?? {}) as { summary?: string };
-  return view.expanded ? undefined : lines(theme, () => [[["muted", ` ↑ ${summary}`]]]);
+  return view.expanded ? undefined : paragraph(theme, [["muted", ` ↑ ${summary}`]]);
 }
 
 function escapeXml(text: string): string {

@@ -49,8 +49,8 @@ export class Schedule implements Job {
     this.#end("killed");
   }
 
-  patienceMs(): number {
-    return this.plan.isAwaited && this.#dueAt - Date.now() <= HEADLESS_PATIENCE_MS ? HEADLESS_PATIENCE_MS : 0;
+  isAwaited(): boolean {
+    return this.plan.isAwaited && this.#dueAt - Date.now() <= HEADLESS_PATIENCE_MS;
   }
 
   noteMessage(from: unknown): void {

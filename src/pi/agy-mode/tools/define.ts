@@ -21,6 +21,7 @@ export interface AgyTool<Params> {
   required: string[];
   /** What the call's heading shows. */
   subject(params: Partial<Params>): string | undefined;
+  renderResult?: Tool<Params>["renderResult"];
   run(params: Params, call: Call): Promise<ToolResult>;
 }
 
@@ -41,6 +42,7 @@ export function toPiTool<Params>(tool: AgyTool<Params>): Tool<Params> {
     // Hidden, not switched off: pi cannot call a tool that is off.
     ...(wraps && { prepareLoadout: () => ({ hiddenDeclarations: [wraps] }) }),
     renderCall: (params, theme) => heading(theme, name, tool.subject(params)),
+    renderResult: tool.renderResult,
     execute: (id, params, signal, onUpdate, ctx) => tool.run(params, { id, signal, onUpdate, ctx }),
   };
 }

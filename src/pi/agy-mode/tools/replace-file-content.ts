@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { resolvePath } from "../../host/config-file.js";
-import { field } from "../../host/tools.js";
+import { paragraph, type Span } from "../../host/screen.js";
+import { field, textOf } from "../../host/tools.js";
 import { type AgyTool, forward } from "./define.js";
 import { type Replacement, toUniqueEdit } from "./unique-edit.js";
 
@@ -23,6 +24,14 @@ export const replaceFileContent: AgyTool<Replacement & { TargetFile: string }> =
   },
   required: ["TargetFile", "TargetContent", "ReplacementContent"],
   subject: ({ TargetFile }) => TargetFile,
+  renderResult(result, _view, theme) {
+    const { diff = textOf(result) } = (result.details ?? {}) as { diff?: string };
+    const colorOf = (line: string): Span[0] => (line[0] === "+" ? "success" : line[0] === "-" ? "error" : "toolOutput");
+    return paragraph(
+      theme,
+      diff.split(/^/m).map((line) => [colorOf(line), line]),
+    );
+  },
   async run(params, call) {
     const path = resolvePath(call.ctx.cwd, params.TargetFile);
     // Pi's edit reports a file that cannot be read, and refuses an edit that no longer fits the file.

@@ -4,7 +4,7 @@ import { field, isBuiltIn, textResult } from "../../host/tools.js";
 import { BashCall } from "../jobs/bash-call.js";
 import { quote, startDaemon } from "../jobs/daemon.js";
 import type { Jobs } from "../jobs/jobs.js";
-import { type Runner, Task } from "../jobs/task.js";
+import { NOT_AWAITED, type Runner, Task } from "../jobs/task.js";
 import { type AgyTool, type Call, forward } from "./define.js";
 
 // However short the wait asked for, a quick command is better answered at once than by a second message.
@@ -85,13 +85,10 @@ function inFolder({ CommandLine, Cwd = "." }: Params, project: string): string {
 }
 
 async function asTask(jobs: Jobs, params: Params, call: Call, runner: Runner, waitMs: number): Promise<ToolResult> {
-  const isDaemon = params.IsDaemon === true;
-  const task = jobs.add("task", call.ctx, (slot) => new Task(slot, params.CommandLine, runner, isDaemon));
+  const task = jobs.add("task", call.ctx, (slot) => new Task(slot, params.CommandLine, runner));
+  if (!call.ctx.hasUI && !params.IsDaemon) task.holdSession();
   await task.waitUpTo(waitMs, call.signal);
-  const next = call.ctx.hasUI || !isDaemon ? "A message will wake you when it ends." : HEADLESS_DAEMON;
+  const next = call.ctx.hasUI || task.isAwaited() ? "A message will wake you when it ends." : NOT_AWAITED;
   const text = task.state === "running" ? `${task.status()}\n\n${next}` : task.status();
   return { ...textResult(text, { taskId: task.id }), isError: task.state === "failed" };
 }
-
-const HEADLESS_DAEMON =
-  "This session ends with your last answer, which stops the task. To wait for it, schedule a timer with its id as TimerCondition.";

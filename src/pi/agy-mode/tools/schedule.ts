@@ -40,7 +40,7 @@ export function schedule(jobs: Jobs): AgyTool<Params> {
       const plan = kind === "cron" ? await cronPlan(params) : timerPlan(params, jobs);
       jobs.checkRoom(kind);
       const job = jobs.add(kind, ctx, (slot) => new Schedule(slot, params.Prompt, plan));
-      const ending = ctx.hasUI || job.patienceMs() > 0 ? "" : "\nThis session will not stay open for it.";
+      const ending = ctx.hasUI || job.isAwaited() ? "" : "\nThis session will not stay open for it.";
       return textResult(job.status() + ending, { taskId: job.id });
     },
   };
