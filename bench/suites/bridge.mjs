@@ -55,9 +55,9 @@ async function direct(steps, onText) {
 
 const both = (work) => ({ "bridge and client": () => work(throughBridge), [DIRECT]: () => work(direct) });
 
-async function timeOf(way, times, steps) {
+async function timeOf(way, times, steps, eventsEach = 1) {
   const { ms, count } = await way({ repeat: times, steps });
-  assert.equal(count, times);
+  assert.equal(count, times * eventsEach);
   return { ms };
 }
 
@@ -83,13 +83,16 @@ await compare("One edit, with its hook, approval and diff", both(perCall), {
   warmups: 0,
 });
 
-const CHUNK = "x".repeat(40);
+// Ready-made lines, a thousand to a write, so that the stand-in is not what is measured.
+const step_update = { step_index: 3, state: "ACTIVE", step_type: "agent_response", text_delta: "x".repeat(40) };
+const BLOCK = { stdout: `${JSON.stringify({ event: "step_update", step_update })}\n`.repeat(1000) };
+const flood = (way, chunks) => timeOf(way, chunks / 1000, BLOCK, 1000);
 await compare(
   "Text flood: 200,000 chunks of 40 characters",
-  both((way) => timeOf(way, 200_000, CHUNK)),
+  both((way) => flood(way, 200_000)),
   { runs: 3, warmups: 0 },
 );
-await scaling("Text flood through the bridge", 20_000, (size) => timeOf(throughBridge, size, CHUNK), { warmups: 0 });
+await scaling("Text flood through the bridge", 100_000, (size) => flood(throughBridge, size), { warmups: 0 });
 await scaling("Tool flood through the bridge", CALLS, (size) => timeOf(throughBridge, size, WRITE), {
   runs: 1,
   warmups: 0,

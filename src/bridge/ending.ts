@@ -4,7 +4,7 @@ import { asString, asWires } from "../acpclient/wire-values.js";
 import { failureIn } from "../adapters/agy-cli/failures.js";
 
 /** What the stream showed of a turn. */
-export interface Course {
+interface Course {
   /** Its last step was a finished response of the model. */
   answered: boolean;
   hasText: boolean;

@@ -20,7 +20,7 @@ import { Turn } from "./turn.js";
 const WARM_AFTER_MS = 300;
 const CONFIRM_MS = 20_000;
 
-export interface SessionParts {
+interface SessionParts {
   agy: Agy;
   client: Client;
   conversations: Conversations;

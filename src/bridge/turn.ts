@@ -20,7 +20,7 @@ import type { Entry, Transcript } from "./transcript.js";
 /** stderr explains a bad ending, and may trail the result. */
 const STDERR_LAG_MS = 100;
 
-export interface TurnContext {
+interface TurnContext {
   client: Client;
   scope: Scope;
   transcriptOf(conversation: string): Transcript;

@@ -6,6 +6,7 @@ import { agyCli, createPool, listModels, run } from "acp-subagents";
 import { type AgyCliScript, agyCommand } from "acp-subagents/testing";
 import fc from "fast-check";
 import { extraArgs } from "../../src/adapters/agy-cli/extra-args.js";
+import { probe } from "../../src/adapters/agy-cli/probe.js";
 import { sandbox, subagent } from "../support/sandbox.js";
 
 function setUp(script: AgyCliScript, env = {}) {
@@ -135,8 +136,9 @@ describe("the agy-cli agent", { concurrency: 2 }, () => {
     mkdirSync(join(home, ".gemini/antigravity-cli"), { recursive: true });
     writeFileSync(join(home, ".gemini/antigravity-cli/settings.json"), '\ufeff{\r\n"modelProvider": "gemini"}');
     const { exitCode, stdout } = await subagent(["doctor", "agy-cli"], where);
-    assert.deepEqual([exitCode, stdout.includes(agy.binary)], [0, true]);
-    assert.match(stdout, /GEMINI_API_KEY is set/);
+    assert.equal(exitCode, 0);
+    assert.match(stdout, /agy-cli +ready .*AGY_BIN/);
+    assert.deepEqual(agy.processes(), []);
   });
 
   it("refuses an old agy, another program of that name, and flags that are not the user's to give", async () => {
@@ -167,11 +169,13 @@ describe("the agy-cli agent", { concurrency: 2 }, () => {
     }
   });
 
-  it("stops a probe that hangs when the run is cancelled", async () => {
+  it("stops a probe that hangs, at a cancel or at its deadline", async () => {
     const { root, ask, where } = setUp({});
     writeFileSync(join(root, "agy"), "#!/bin/sh\nsleep 600\n", { mode: 0o755 });
     const result = await ask({ env: { ...where.env, AGY_BIN: join(root, "agy") }, signal: AbortSignal.timeout(300) });
     assert.equal(result.status, "cancelled");
+    const probing = probe([join(root, "agy")], { cwd: root, env: process.env }, 100, new AbortController().signal);
+    await assert.rejects(probing, { code: "timeout" });
   });
 
   it("lets no spelling of a widening flag through", async () => {

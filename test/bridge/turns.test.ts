@@ -146,7 +146,7 @@ describe("a turn through the bridge", { concurrency: 2 }, () => {
       "Individual quota reached. Please upgrade your subscription to increase your limits. Resets in 51h38m33s.";
     const { bridge, session } = await openBridge(t, {
       when: {
-        quota: ["partial", { fail: quota }],
+        quota: [{ run: "true" }, "partial", { fail: quota }],
         outage: { fail: "The service is down." },
         stale: ["Fine.", { result: { status: "ERROR", error: "an old failure" } }],
         empty: [],
@@ -170,6 +170,7 @@ describe("a turn through the bridge", { concurrency: 2 }, () => {
     });
     const spent = await session.prompt("quota");
     assert.deepEqual([spent.code, spent.text], ["quota", "partial"]);
+    assert.equal(spent.error.data.usage.totalTokens, 1050);
     assert.ok(Date.parse(spent.error.data.failure.resetAt) > Date.now() + 51 * 3_600_000);
 
     const stale = await session.prompt("stale");

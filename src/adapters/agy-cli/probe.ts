@@ -6,7 +6,7 @@ import { settlesWithin, unlessAborted } from "../../acpclient/waiting.js";
 
 const MAX_OUTPUT = 4 * 1024 * 1024;
 
-export interface Probe {
+interface Probe {
   code: number | null;
   stdout: string;
   stderr: string;

@@ -5,7 +5,7 @@ import { type Diff, intendedDiffs, type Snapshot, snapshot } from "./diffs.js";
 import { describeCall, type ToolUse } from "./vocabulary.js";
 
 /** What the transcript adds to the stream, which has no exit codes, cuts long output and only sums up reads. */
-export interface Recorded {
+interface Recorded {
   output: string;
   exitCode?: number;
 }

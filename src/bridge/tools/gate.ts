@@ -20,7 +20,7 @@ export interface Scope {
   isReadOnly(): boolean;
 }
 
-export interface Ruling {
+interface Ruling {
   /** The call as it will run. */
   use: ToolUse;
   /** Arguments that agy must replace for it to run so. */

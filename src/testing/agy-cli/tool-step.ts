@@ -13,7 +13,7 @@ export interface Stage {
   emit(step: number, state: string, type: string, fields?: Wire): void;
 }
 
-export interface ToolEnding {
+interface ToolEnding {
   hookDenied: boolean;
   /** The permission for which agy would have had to ask. */
   softDenied?: string;
