@@ -98,13 +98,13 @@ describeEachAgent((name) => {
     });
   });
 
-  it("calls an MCP tool only with a rule for it", async (t) => {
+  it("waits for a slow MCP server, and calls its tool only with a rule for it", async (t) => {
     const agent = await agentFor(t, name, (tools) => ({ save: [tools.mcp("notes", "save", { text: "milk" }), DONE] }));
     const note = join(agent.root, "note");
     // Copilot takes no server that is started by a command.
     const http = name === "copilot" ? await notesOverHttp(note) : undefined;
     t.after(() => http?.close());
-    const server = http ? { url: http.url } : { command: process.execPath, args: [NOTES_SERVER, note] };
+    const server = http ? { url: http.url } : { command: process.execPath, args: [NOTES_SERVER, note, "3000"] };
     await inSession(agent, { mcpServers: [{ name: "notes", ...server }] }, async (play) => {
       const denied = await play("save", { level: "edit", mcpTools: ["other/*", "notes/load"] });
       assert.match(denied.denials[0]?.reason, /MCP tool notes\/save/);

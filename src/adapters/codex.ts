@@ -28,6 +28,8 @@ export function codex(options: ProgramOptions = {}): Adapter {
     credentials: KEYS.openai,
     // In its other modes it edits the workspace unasked.
     askingModes: ["read-only"],
+    // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
+    sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
     failureInText,
     isNotice: (chunk) => NOTICE.test(chunk),
     amendTool,
