@@ -1,0 +1,62 @@
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { createPool, oneLine, type Pool, type PoolOptions, validateRequest } from "../index.js";
+import { LongTexts } from "./long-texts.js";
+import { Runs } from "./runs.js";
+import { createServer, type ToolsOptions } from "./tools.js";
+
+export interface ServeOptions extends ToolsOptions {
+  limits: PoolOptions;
+  /** Names of agents to keep a process ready for. */
+  warm: string[];
+  signal: AbortSignal;
+}
+
+/** A person may read and type for a long while between two delegations. */
+const WARM_IDLE_MS = 3_600_000;
+
+/** Serves the tools on stdin and stdout until the host leaves or `signal` aborts. Resolves once no agent is left. */
+export async function serve(options: ServeOptions): Promise<void> {
+  const { ceiling, settings, signal } = options;
+  // A mistake in the flags is for the person to see now, not for a model to meet on every call.
+  for (const agent of ceiling.agents.values()) {
+    validateRequest(agent, { ...settings, prompt: "-", cwd: ceiling.folder(), allow: ceiling.allow() });
+  }
+  const pool = createPool({ ...options.limits, warmIdleMs: WARM_IDLE_MS });
+  for (const agent of options.warm.map((name) => ceiling.agent(name))) {
+    pool.warm(agent, { cwd: ceiling.folder(), env: settings.env }).catch((error) => log(`--warm: ${error.message}`));
+  }
+  if (process.stdin.isTTY) log("Waiting for an MCP host on stdin. See `subagent mcp --help`; Ctrl-C ends this.");
+
+  const texts = new LongTexts();
+  const runs = new Runs(pool.background, texts, options);
+  const transport = new StdioServerTransport();
+  const connection = serveStdio(() => createServer(runs, texts, options), {
+    transport,
+    onerror: (error) => log(error.message),
+  });
+  await new Promise<void>((resolve) => {
+    // `serveStdio` has no event for its end, and has set the transport's one listener.
+    const { onclose } = transport;
+    transport.onclose = () => {
+      onclose?.();
+      resolve();
+    };
+    signal.addEventListener("abort", () => resolve());
+  });
+  await connection.close();
+  await pool.close();
+  await logUnclaimedWork(pool);
+  process.stdin.destroy();
+}
+
+async function logUnclaimedWork({ background }: Pool): Promise<void> {
+  for (const { id } of background.list()) {
+    const worktree = (await background.wait({ id }))?.result.worktree;
+    if (worktree) log(`Run ${id} left changes on branch ${worktree.branch}, in ${worktree.path}.`);
+  }
+}
+
+/** Hosts keep a server's stderr in their logs. */
+function log(text: string): void {
+  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
+}
