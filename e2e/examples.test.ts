@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { runExample } from "../test/examples/run-example.js";
+import { repository } from "../test/pool/repository.js";
+import { geminiAndClaude } from "./support/two-vendors.js";
+
+const says = (value) => [{ text: JSON.stringify(value) }];
+
+// The examples write their own prompts, so a marker reaches the model through a file or an argument.
+test("real Gemini CLI edits in a worktree, and real Claude reviews the diff", async (t) => {
+  const { cwd, env, claude } = await geminiAndClaude(t, {
+    gemini: (tools) => ({ count: [tools.write("a.txt", "two\n"), { text: "Done." }] }),
+    claude: () => ({ count: says({ approved: true, reason: "Right" }) }),
+  });
+  const repo = repository({ "a.txt": "one\n" }, cwd);
+  const { stdout, stderr } = await runExample("edit-then-review", ["[[count]]", "gemini", "claude"], { cwd, env });
+  assert.match(stdout, /^claude approves: Right$/m, stderr);
+  assert.ok(JSON.stringify(claude.lastCall("count").body).includes("-one\\n+two\\n"));
+  assert.equal(repo.git("status", "--short"), "");
+});
+
+test("real Claude describes a staged change", async (t) => {
+  const text = {
+    commit: { subject: "Count", body: "" },
+    branch: "fix/count",
+    pullRequest: { title: "Count", body: "" },
+  };
+  const { cwd, env } = await geminiAndClaude(t, { claude: () => ({ describe: says(text) }) });
+  const repo = repository({ "a.txt": "one\n" }, cwd);
+  repo.write({ "a.txt": "[[describe]]\n" });
+  repo.git("add", "--all");
+  const { stdout, stderr } = await runExample("describe-change", ["claude"], { cwd, env });
+  assert.deepEqual(JSON.parse(stdout || "null"), text, stderr);
+});
+
+test("real Gemini CLI and Claude review side by side", async (t) => {
+  const finds = (problem) => () => ({ review: says({ findings: [{ file: "a.txt", line: 1, problem }] }) });
+  const { cwd, env } = await geminiAndClaude(t, { gemini: finds("A race"), claude: finds("No lock") });
+  repository({ "GEMINI.md": "[[review]]\n", "CLAUDE.md": "[[review]]\n" }, cwd);
+  const { stdout, stderr } = await runExample("parallel-review", ["gemini", "claude"], { cwd, env });
+  assert.equal(stdout, "a.txt:1\n  gemini: A race\n  claude: No lock", stderr);
+});
