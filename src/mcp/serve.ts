@@ -1,5 +1,5 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { createPool, oneLine, type Pool, type PoolOptions, validateRequest } from "../index.js";
+import { createPool, oneLine, type Pool, type PoolOptions, SubagentError, validateRequest } from "../index.js";
 import { LongTexts } from "./long-texts.js";
 import { Runs } from "./runs.js";
 import { createServer, type ToolsOptions } from "./tools.js";
@@ -43,10 +43,15 @@ export async function serve(options: ServeOptions): Promise<void> {
     };
     signal.addEventListener("abort", () => resolve());
   });
+  const brokeOff = !signal.aborted && process.stdin.readable;
   await connection.close();
   await pool.close();
   await logUnclaimedWork(pool);
   process.stdin.destroy();
+  if (brokeOff) {
+    const hint = "The cause is logged above. Put large material in a file and name its path.";
+    throw new SubagentError("protocol_error", "The connection to the MCP host broke off.", hint);
+  }
 }
 
 async function logUnclaimedWork({ background }: Pool): Promise<void> {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { repository } from "../pool/repository.js";
-import { eventually, isAlive } from "../support/sandbox.js";
+import { eventually, isAlive, sandbox, subagent } from "../support/sandbox.js";
 import { hostFor } from "./host.js";
 
 const gated = () => scriptedAgent([{ gate: "end" }, { echo: "prompt" }]);
@@ -85,3 +85,11 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
     await eventually(async () => agent.running().length === 0 && !(await isAlive(host.pid)));
   });
 }
+
+test("a message past the transport's limit ends the server as a failure", async () => {
+  const running = subagent(["mcp"], { cwd: sandbox().cwd, input: undefined });
+  running.stdin.on("error", () => {}).write("x".repeat(11 << 20));
+  const { exitCode, stderr } = await running;
+  assert.equal(exitCode, 1);
+  assert.match(stderr, /maximum size.*\n.*broke off/);
+});

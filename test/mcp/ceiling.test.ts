@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedAgent } from "acp-subagents/testing";
+import fc from "fast-check";
+import { Ceiling } from "../../src/mcp/ceiling.js";
 import { sandbox, subagent } from "../support/sandbox.js";
 import { hostFor } from "./host.js";
 
@@ -95,4 +97,23 @@ test("the server does not start on a mistake, or with the home folder as its unc
     assert.match(stderr, expected);
   }
   assert.equal((await subagent(["mcp", "--folder", home], { cwd: home, env })).exitCode, 0);
+});
+
+test("no way of writing a path gives a folder outside the ceiling", () => {
+  const { cwd, root, home } = sandbox();
+  const sub = join(cwd, "sub");
+  for (const folder of [sub, `${cwd}-other`]) mkdirSync(folder);
+  symlinkSync(home, join(cwd, "out"), "junction");
+  symlinkSync(cwd, join(sub, "back"), "junction");
+  const ceiling = new Ceiling(new Map(), [cwd], {});
+  const step = fc.constantFrom("..", ".", "", "sub", "out", "back", "project", "project-other", "home", root);
+  const chosen = new Set();
+  for (const steps of fc.sample(fc.array(step, { maxLength: 6 }), { seed: 5, numRuns: 3000 })) {
+    try {
+      chosen.add(ceiling.folder(steps.join("/")));
+    } catch (error) {
+      assert.equal(error.code, "invalid_request");
+    }
+  }
+  assert.deepEqual([...chosen].sort(), [cwd, sub]);
 });
