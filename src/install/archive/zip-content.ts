@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { Readable } from "node:stream";
+import { Readable, Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { type Spool, STEP_BYTES } from "../download/spool.js";
 import type { Blobs } from "./members.js";
@@ -61,26 +62,39 @@ export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHead
     return { blob, size: content.length, crc: crc32(content), dataEnd: dataStart + packed.length };
   }
 
-  const file = await open(blob, "wx");
-  const data = Readable.from(spool.read(dataStart, sizes?.compressedSize), { highWaterMark: 1 });
-  // With room to run ahead, the inflater never waits for a write.
-  const options = { chunkSize: 2 * STEP_BYTES, highWaterMark: 4 * STEP_BYTES };
-  const inflater = deflated ? createInflateRaw(options) : undefined;
-  // Not `pipeline`, which would read on to the end of the archive when the sizes are unknown.
-  if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inflater);
-
   let [size, crc] = [0, 0];
+  const file = await open(blob, "wx");
+  const store = async (chunk: Buffer): Promise<void> => {
+    size += chunk.length;
+    if (!sizes) blobs.reserve(chunk.length);
+    else if (size > sizes.uncompressedSize) throw new Error("an entry is larger than it claims");
+    crc = crc32(chunk, crc);
+    await file.writeFile(chunk);
+    release(chunk);
+  };
+  // With room to run ahead, the inflater never waits for a write.
+  const writer = new Writable({
+    highWaterMark: 4 * STEP_BYTES,
+    write: (chunk, _, done) => void store(chunk).then(() => done(), done),
+  });
+  const data = Readable.from(spool.read(dataStart, sizes?.compressedSize), { highWaterMark: 1 });
+  const inflater = deflated ? createInflateRaw({ chunkSize: 2 * STEP_BYTES }) : undefined;
+  // Outside the `pipeline`, which would read on to the end of the archive when the sizes are unknown.
+  if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inflater);
   try {
-    for await (const chunk of (inflater ?? data) as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (!sizes) blobs.reserve(chunk.length);
-      else if (size > sizes.uncompressedSize) throw new Error("an entry is larger than it claims");
-      crc = crc32(chunk, crc);
-      await file.writeFile(chunk);
-    }
+    await pipeline(inflater ?? data, writer);
   } finally {
     data.destroy();
     await file.close();
   }
   return { blob, size, crc, dataEnd: dataStart + (inflater?.bytesWritten ?? size) };
+}
+
+/**
+ * Frees a large buffer once its last piece is written. Left to the garbage collector, a gigabyte of them costs
+ * many full collections and page faults. Node 20 has no `transfer`, and collects them cheaply.
+ */
+function release({ buffer, byteOffset, length }: Buffer): void {
+  if (buffer.byteLength < STEP_BYTES || byteOffset + length < buffer.byteLength) return;
+  (buffer as { transfer?(length: number): unknown }).transfer?.(0);
 }
