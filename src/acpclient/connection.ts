@@ -234,6 +234,6 @@ function crashOf(name: string, exit: Exit | undefined, stderr: string): Failure 
   return failure(
     "crashed",
     `${name} ${how} before it had finished${lastWords ? `: ${lastWords}` : "."}`,
-    "Read the tail of its stderr for the cause (--verbose shows all of it), then try again.",
+    "Read the tail of its stderr for the cause (`subagent run --verbose` shows all of it), then try again.",
   );
 }

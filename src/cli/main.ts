@@ -29,8 +29,8 @@ Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed or not signed in, 
   );
 for (const command of [run, batch, models, install, login, doctor, mcp, bridge]) command.register(program);
 
-// Progress is not worth a crash when its reader has gone.
-process.stderr.on("error", () => {});
+// A reader that leaves early, as `head` does, is no reason to crash.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
   await program.parseAsync();

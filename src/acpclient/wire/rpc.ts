@@ -1,4 +1,6 @@
-import { type AnyMessage, client, RequestError } from "@agentclientprotocol/sdk";
+// The SDK's root builds a validator for every message of the protocol as it loads, which takes longer than a small
+// agent takes to start. We read leniently and use none, so tsconfig.json gives its JSON-RPC core a name of its own.
+import { type AnyMessage, Connection, RequestError } from "@agentclientprotocol/sdk/jsonrpc";
 import type { RpcError, Wire } from "../adapter.js";
 import { asNumber, asString, asWire } from "../wire-values.js";
 
@@ -18,33 +20,32 @@ export function openRpc(send: (frame: Wire) => void, answer: (method: string, pa
   // The SDK prints to the console when a response matches no request, so it is shown only those that do.
   const awaited = new Set<unknown>();
   let incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
-  const { agent } = client()
-    .onRequest("*", async ({ method, params }) => {
-      const reply = await answer(method, asWire(params));
-      if (reply === undefined) throw RequestError.methodNotFound(method);
-      return reply;
-    })
-    .connect({
-      readable: new ReadableStream<AnyMessage>({
-        start(controller) {
-          incoming = controller;
-        },
-      }),
-      writable: new WritableStream<AnyMessage>({
-        write(frame) {
-          if ("method" in frame && "id" in frame) awaited.add(frame.id);
-          send(frame);
-        },
-      }),
-    });
+  const onRequest = async (method: string, params: unknown): Promise<unknown> => {
+    const reply = await answer(method, asWire(params));
+    if (reply === undefined) throw RequestError.methodNotFound(method);
+    return reply;
+  };
+  const connection = new Connection(onRequest, () => {}, {
+    readable: new ReadableStream<AnyMessage>({
+      start(controller) {
+        incoming = controller;
+      },
+    }),
+    writable: new WritableStream<AnyMessage>({
+      write(frame) {
+        if ("method" in frame && "id" in frame) awaited.add(frame.id);
+        send(frame);
+      },
+    }),
+  });
 
   return {
     request: (method, params) =>
-      agent.request(method, params).then(
+      connection.sendRequest(method, params).then(
         (result) => ({ result: asWire(result) }),
         (error: unknown) => (error instanceof RequestError ? { error } : Promise.reject(error)),
       ),
-    notify: (method, params) => void agent.notify(method, params).catch(() => {}),
+    notify: (method, params) => void connection.sendNotification(method, params).catch(() => {}),
     receive(frame) {
       const { id, method } = frame;
       const isRequest = typeof method === "string" && (typeof id === "string" || typeof id === "number");

@@ -48,7 +48,7 @@ function describe(step: ToolStep, cwd: string): Wire {
 }
 
 /** Not normalised: a client must cope with the `..` in a path that an agent names. */
-export function pathIn(cwd: string, path: string): string {
+function pathIn(cwd: string, path: string): string {
   return isAbsolute(path) ? path : cwd + sep + path;
 }
 
