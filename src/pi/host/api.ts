@@ -1,7 +1,7 @@
 // The part of pi's extension API that we use. Pi needs a newer Node than the library does, so it is no dependency of
 // the build; e2e/pi checks these types against pi's own.
 
-export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
+type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
 
 export interface PiUsage {
   input: number;
@@ -30,7 +30,7 @@ export interface Component {
   invalidate(): void;
 }
 
-export interface Ui {
+interface Ui {
   select(title: string, options: string[], dialog?: { signal?: AbortSignal }): Promise<string | undefined>;
   input(title: string, placeholder?: string, dialog?: { signal?: AbortSignal }): Promise<string | undefined>;
   notify(message: string, level?: "info" | "warning" | "error"): void;
@@ -38,7 +38,7 @@ export interface Ui {
   setHeader(factory: ((tui: unknown, theme: Theme) => Component) | undefined): void;
 }
 
-export interface SessionEntry {
+interface SessionEntry {
   type: string;
   customType?: string;
   data?: unknown;
@@ -114,7 +114,7 @@ export interface CustomMessage {
   details?: unknown;
 }
 
-export interface PromptOptions {
+interface PromptOptions {
   customPrompt?: string;
   forceSystemPrompt?: string;
   toolGuidelines: Record<string, string[]>;
