@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { execa } from "execa";
 import { noise, sha256 } from "./support/archives.js";
-import { fileServer, filesIn, send, site, toolZip } from "./support/registry.js";
+import { fileServer, send, site, toolZip } from "./support/registry.js";
 
 const DATA = noise(300_000);
 const BYTES = toolZip(DATA);
@@ -109,8 +109,12 @@ test("HTTPS checks the certificate, and obeys HTTPS_PROXY and NO_PROXY", async (
   const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
   await execa("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject]);
   const secure = await fileServer(t, createSecureServer({ key: readFileSync(key), cert: readFileSync(cert) }));
-  secure.routes.set("/tool.zip", toolZip());
-  here.offer(toolZip(), { archive: `https://127.0.0.1:${secure.port}/tool.zip` });
+  // In pieces of no announced length, several of which share one read.
+  secure.routes.set("/tool.zip", (_, response) => {
+    for (let sent = 0; sent < BYTES.length; sent += 9000) response.write(BYTES.subarray(sent, sent + 9000));
+    response.end();
+  });
+  here.offer(BYTES, { archive: `https://127.0.0.1:${secure.port}/tool.zip` });
   await assert.rejects(here.install(), { message: /self.signed/, hint: /NODE_EXTRA_CA_CERTS/, retryable: false });
 
   const tunnels = [];
@@ -129,5 +133,5 @@ test("HTTPS checks the certificate, and obeys HTTPS_PROXY and NO_PROXY", async (
     0,
   );
   assert.deepEqual(tunnels, [`127.0.0.1:${secure.port}`]);
-  assert.deepEqual(filesIn(here.folder()), { tool: "one" });
+  assert.ok(readFileSync(join(here.folder(), "tool")).equals(DATA));
 });

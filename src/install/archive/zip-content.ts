@@ -2,7 +2,8 @@ import { writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { Readable, Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
+import { crc32, createInflateRaw, type InflateRaw, inflateRawSync } from "node:zlib";
+import { releaseBuffer } from "../download/release-buffer.js";
 import { type Spool, STEP_BYTES } from "../download/spool.js";
 import type { Blobs } from "./members.js";
 
@@ -70,7 +71,7 @@ export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHead
     else if (size > sizes.uncompressedSize) throw new Error("an entry is larger than it claims");
     crc = crc32(chunk, crc);
     await file.writeFile(chunk);
-    release(chunk);
+    releaseBuffer(chunk);
   };
   // With room to run ahead, the inflater never waits for a write.
   const writer = new Writable({
@@ -80,7 +81,7 @@ export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHead
   const data = Readable.from(spool.read(dataStart, sizes?.compressedSize), { highWaterMark: 1 });
   const inflater = deflated ? createInflateRaw({ chunkSize: 2 * STEP_BYTES }) : undefined;
   // Outside the `pipeline`, which would read on to the end of the archive when the sizes are unknown.
-  if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inflater);
+  if (inflater) data.on("error", (error) => inflater.destroy(error)).pipe(inputOf(inflater));
   try {
     await pipeline(inflater ?? data, writer);
   } finally {
@@ -90,11 +91,17 @@ export async function writeContent(spool: Spool, blobs: Blobs, header: LocalHead
   return { blob, size, crc, dataEnd: dataStart + (inflater?.bytesWritten ?? size) };
 }
 
-/**
- * Frees a large buffer once its last piece is written. Left to the garbage collector, a gigabyte of them costs
- * many full collections and page faults. Node 20 has no `transfer`, and collects them cheaply.
- */
-function release({ buffer, byteOffset, length }: Buffer): void {
-  if (buffer.byteLength < STEP_BYTES || byteOffset + length < buffer.byteLength) return;
-  (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+/** Passes chunks on, and frees each once it is inflated. The inflater's errors reach its reader. */
+function inputOf(inflater: InflateRaw): Writable {
+  return new Writable({
+    highWaterMark: 2 * STEP_BYTES,
+    write(chunk, _, done) {
+      inflater.write(chunk, (error) => {
+        if (error) return;
+        releaseBuffer(chunk);
+        done();
+      });
+    },
+    final: () => void inflater.end(),
+  });
 }

@@ -5,6 +5,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTask } from "node:timers/promises";
+import { releaseBuffer } from "./release-buffer.js";
 
 /** Each write and inflate step is a trip to the thread pool, so large steps are what make unpacking fast. */
 export const STEP_BYTES = 2 ** 20;
@@ -30,7 +31,7 @@ export class Spool {
     return new Spool(await open(file, "wx+"), signal);
   }
 
-  /** Stores the download and resolves with its SHA-256. */
+  /** Stores the download and resolves with its SHA-256. The chunks cannot be used afterwards. */
   async fill(chunks: AsyncIterable<Buffer>, onGrowth: () => void): Promise<string> {
     const hash = createHash("sha256");
     const append = async (buffers: Buffer[]): Promise<void> => {
@@ -38,7 +39,10 @@ export class Spool {
       const length = buffers.reduce((sum, buffer) => sum + buffer.length, 0);
       // A disk that fills up takes part of a write in silence, and reports on the next.
       if (bytesWritten < length) await this.#handle.writeFile(Buffer.concat(buffers).subarray(bytesWritten));
-      for (const buffer of buffers) hash.update(buffer);
+      for (const buffer of buffers) {
+        hash.update(buffer);
+        releaseBuffer(buffer);
+      }
       this.size += length;
       this.#growth.emit("change");
       onGrowth();
