@@ -1,59 +1,72 @@
 // Bundles src/ into dist/. Whatever is behind an `import()` becomes its own chunk and loads only when used.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { build } from "esbuild";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { build } from "rolldown";
+import { lazyBuiltins } from "./lazy-builtins.mjs";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
-// Every run loads these. As hundreds of separate files they would cost more than starting the agent does.
-const inlined = ["@agentclientprotocol/sdk", "commander", "execa", "string-argv", "which"];
-const external = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
-  (name) => !inlined.includes(name) && name !== "zod",
-);
-
-// The SDK's copy of zod is inlined with it. Our own imports use the installed one, which the MCP SDK shares.
-const sharedZod = {
-  name: "shared-zod",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^zod(\/|$)/ }, ({ importer }) =>
-      importer.includes("node_modules") ? undefined : { external: true },
-    ),
-};
+const packages = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
+const RPC_CORE = "@agentclientprotocol/sdk/jsonrpc";
 
 const sources = readdirSync("src", { recursive: true });
 const entriesEndingIn = (suffix, folder) =>
   sources
     .filter((file) => file.endsWith(suffix))
-    .map((file) => ({ in: join("src", file), out: `${folder}/${basename(file, suffix)}` }));
+    .map((file) => [`${folder}/${basename(file, suffix)}`, join("src", file)]);
+
+function bundle(entries, { inlined = [], groups }) {
+  return build({
+    input: Object.fromEntries(entries),
+    platform: "node",
+    external: (id) => !inlined.includes(id) && packages.some((name) => `${id}/`.startsWith(`${name}/`)),
+    resolve: { alias: { [RPC_CORE]: resolve("node_modules/@agentclientprotocol/sdk/dist/core/jsonrpc.js") } },
+    tsconfig: false,
+    plugins: [lazyBuiltins],
+    transform: {
+      target: "node20.19",
+      // Without it the SDK yields through setImmediate. With it, Node 22 and later load their whole HTTP client.
+      define: { MessageChannel: "undefined" },
+    },
+    experimental: { attachDebugInfo: "none" },
+    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", comments: false, codeSplitting: { groups } },
+  });
+}
 
 rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: [
-    { in: "src/index.ts", out: "index" },
-    { in: "src/testing/index.ts", out: "testing" },
-    { in: "src/cli/main.ts", out: "cli" },
-    ...entriesEndingIn(".program.ts", "programs"),
+const programs = entriesEndingIn(".program.ts", "programs");
+const isBridge = ([name]) => name === "programs/bridge";
+
+// The small programs are built apart, so that they do not load the library.
+await bundle(
+  programs.filter((entry) => !isBridge(entry)),
+  {},
+);
+const { output } = await bundle(
+  [
+    ["index", "src/index.ts"],
+    ["testing", "src/testing/index.ts"],
+    ["cli", "src/cli/main.ts"],
+    ...programs.filter(isBridge),
     ...entriesEndingIn(".extension.ts", "pi"),
   ],
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  external,
-  plugins: [sharedZod],
-  // Inlined CommonJS packages call `require` for Node's own modules.
-  banner: { js: "const require = process.getBuiltinModule.bind(process);" },
-  // Without it the SDK yields through setImmediate. With it, Node 22 and later load their whole HTTP client.
-  define: { MessageChannel: "undefined" },
-  metafile: true,
-  logLevel: "warning",
-});
+  {
+    // Every run loads these. As hundreds of separate files they would cost more than starting the agent does.
+    inlined: [RPC_CORE, "commander", "execa", "string-argv", "which"],
+    // Each file costs a millisecond or two, so all that these import goes into one.
+    groups: [
+      { name: "library", test: (id) => id === resolve("src/index.ts") },
+      { name: "commands", test: (id) => id.startsWith(resolve("src/cli/commands")) },
+    ],
+  },
+);
+
+chmodSync("dist/cli.js", 0o755);
 
 const packageFolders = new Set(
-  Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  output
+    .flatMap((chunk) => chunk.moduleIds ?? [])
+    .flatMap((file) => /^[^\0]*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0] ?? []),
 );
 const licences = [...packageFolders].sort().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

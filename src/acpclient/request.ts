@@ -24,6 +24,8 @@ export interface Rules {
 /** A tool call that the policy does not grant. */
 export interface PermissionRequest extends ToolCall {
   command?: string;
+  /** The folder that the command would start in, if the agent says. */
+  commandCwd?: string;
   /** As `server/tool`. */
   mcpTool?: string;
   /** Why the policy did not grant it. */

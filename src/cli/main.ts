@@ -21,9 +21,9 @@ const program = new Command("subagent")
     "after",
     `
 Start here:
-  subagent doctor                        see which agents are ready
-  subagent install && subagent login agy set up Antigravity (needs GEMINI_API_KEY)
-  subagent run agy "Review src/"         run one task
+  subagent doctor                          see which agents are ready
+  subagent install && subagent login agy   set up Antigravity with GEMINI_API_KEY
+  subagent run agy "Review src/"           run one task
 
 Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed or not signed in, 124 timed out, 130 interrupted.`,
   );

@@ -60,7 +60,7 @@ describe("levels and rules", { concurrency: 2 }, () => {
     const { result, cwd, agent } = await play([{ write: "a.txt" }, "ok"]);
     assert.deepEqual([readdirSync(cwd), result.changedFiles, agent.answers()[0].choice], [[], [], "reject_once"]);
     const [{ kind, paths, reason }] = result.denials;
-    assert.deepEqual([kind, paths, reason], ["edit", [join(cwd, "a.txt")], 'allow: "read" grants no edits']);
+    assert.deepEqual([kind, paths, reason], ["edit", [join(cwd, "a.txt")], "the policy is read-only"]);
   });
 
   test("edit stops at links, and at settings and hooks", async () => {

@@ -73,7 +73,7 @@ export class Gate {
     const declined = !onQuestion
       ? "nobody is there to answer questions; pass onQuestion, or settle it in the prompt"
       : (fault ??
-        (value === undefined ? "onQuestion declined" : `onQuestion chose "${value}", which is not an option`));
+        (value === undefined ? "the caller declined" : `onQuestion chose "${value}", which is not an option`));
     const subject = { toolId, kind: "question" as const, title: question.text, paths: [] };
     this.#report(subject, chosen !== undefined, chosen ? `answered "${chosen.label}"` : declined);
     return chosen?.id;
@@ -110,11 +110,10 @@ export class Gate {
     let granted = objection === undefined && !this.context.signal.aborted;
     let reason = objection ?? "the policy allows it";
     if (objection !== undefined && canGrantOnce && onPermission) {
-      const { commandCwd: _, ...facts } = action;
-      const request = { ...call, ...facts, reason: objection };
+      const request = { ...call, ...action, reason: objection };
       const { value, fault } = await this.#consult((signal) => onPermission(request, { signal }));
       granted = value === true;
-      reason = granted ? "onPermission allowed it" : `${objection}, and ${fault ?? "onPermission denied it"}`;
+      reason = granted ? "the caller allowed it" : `${objection}, and ${fault ?? "the caller denied it"}`;
     }
     if (granted) {
       const mayChange = !HARMLESS.has(action.kind) || action.command !== undefined;

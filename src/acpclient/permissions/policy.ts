@@ -53,7 +53,7 @@ export class Policy {
     if (isEdit(action.kind)) return this.#editObjection(action);
     if (action.kind === "read" || action.kind === "search") return this.#readObjection(action.paths);
     if (action.kind === "fetch") return this.#rules.fetch ? undefined : "web access is not allowed";
-    return `only allow: "all" grants a tool of kind "${action.kind}"`;
+    return `only the level "all" grants a tool of kind "${action.kind}"`;
   }
 
   #mcpObjection(tool: string): string | undefined {
@@ -86,7 +86,7 @@ export class Policy {
       ...(this.#rules.editFolders ?? []),
     ]);
     const roots = this.#editRoots;
-    if (roots.length === 0) return 'allow: "read" grants no edits';
+    if (roots.length === 0) return "the policy is read-only";
     if (paths.length === 0) return "the request names no path";
     for (const path of paths) {
       if (!this.#isWithin(roots, path)) return `${path} is outside the folders that may be edited`;

@@ -4,7 +4,7 @@ import { interruptSignal } from "../interrupt.js";
 export function register(program: Command): void {
   program
     .command("doctor")
-    .description("Say which agents are ready, and how to mend the others")
+    .description("say which agents are ready, and how to mend the others")
     .argument("[agent]", "only this agent; the exit code then says whether it can run")
     .option("--deep", "also open a session with each agent, and show its version and number of models")
     .option("--json", "print a JSON array")

@@ -8,7 +8,7 @@ type Flags = InstallOptions & { stallTimeout?: number; json?: boolean };
 export function register(program: Command): void {
   program
     .command("install")
-    .description("Install or upgrade an agent from the ACP registry")
+    .description("install or upgrade an agent from the ACP registry")
     .argument("[agent]", "an agent's name, or any id in the registry", "agy")
     .option("--registry <url or file>", "a registry index or one agent.json (default: $AGY_ACP_AGENT_JSON, else ACP's)")
     .option("--dir <folder>", "where to install (default: ~/.pi-go/acp/<agent>)")

@@ -5,7 +5,7 @@ import { interruptSignal } from "../interrupt.js";
 export function register(program: Command): void {
   program
     .command("login")
-    .description("Sign Antigravity in, or show another agent's own sign-in command")
+    .description("sign Antigravity in, or show another agent's own sign-in command")
     .argument("<agent>", "an agent's name")
     .option("--method <name>", "switch agy to gemini-api-key, agent-platform, oauth-business or oauth-personal")
     .option("--project <id>", "the Google Cloud project, for agent-platform and oauth-business")
