@@ -7,13 +7,9 @@ import { createTurn, type Turn } from "./acpclient/turn.js";
 import { type AgentRef, resolveAgent } from "./adapters/index.js";
 import { performTask } from "./pool/task.js";
 
-function agentFor(ref: AgentRef, options: ProcessOptions | undefined): ReturnType<typeof resolveAgent> {
-  return resolveAgent(ref, { ...process.env, ...options?.env });
-}
-
 /** Starts one turn in a session of its own. Only a malformed request throws, before anything starts. */
 export function start<Output = unknown>(agent: AgentRef, request: Request<Output>): Turn<Output> {
-  const resolved = agentFor(agent, request);
+  const resolved = resolveAgent(agent, request?.env);
   const checked = checkRequest(request);
   return createTurn(resolved.adapter.name, checked.signal, (io) => performTask(resolved, checked, io));
 }
@@ -25,13 +21,13 @@ export async function run<Output = unknown>(agent: AgentRef, request: Request<Ou
 
 /** Throws what `start` would throw, and starts nothing. */
 export function validateRequest(agent: AgentRef, request: Request): void {
-  agentFor(agent, request);
+  resolveAgent(agent, request?.env);
   checkRequest(request);
 }
 
 /** Opens a session for several turns. Rejects with a `SubagentError`. Close it, or use `await using`. */
 export async function openSession(agent: AgentRef, options: SessionOptions = {}): Promise<Session> {
-  return openAgentSession(agentFor(agent, options), checkSessionOptions(options));
+  return openAgentSession(resolveAgent(agent, options?.env), checkSessionOptions(options));
 }
 
 /** The models that the agent offers this account, and the one it starts with. Opens a session to find out. */

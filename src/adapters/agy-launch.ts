@@ -8,7 +8,7 @@ import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 
 const CA_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
-export async function locateAgy(options: ProgramOptions, env: Env): Promise<Launch> {
+export function locateAgy(options: ProgramOptions, env: Env): Launch {
   const linux = process.platform === "linux";
   const program = {
     agent: "agy",
@@ -17,7 +17,7 @@ export async function locateAgy(options: ProgramOptions, env: Env): Promise<Laun
     args: linux ? ["--uid="] : [],
     alternative: pointToCli,
   };
-  const launch = await locateProgram(program, options, env);
+  const launch = locateProgram(program, options, env);
   const harness = harnessPath(launch, env);
   // Its bundled Python may not know where the system's certificates are.
   const certificates = linux && !env.SSL_CERT_FILE && CA_BUNDLES.find((file) => existsSync(file));
@@ -30,8 +30,8 @@ export async function locateAgy(options: ProgramOptions, env: Env): Promise<Laun
   });
 }
 
-async function pointToCli(env: Env): Promise<string | undefined> {
-  const cli = await findProgram("agy", env);
+function pointToCli(env: Env): string | undefined {
+  const cli = findProgram("agy", env);
   return cli && `The \`agy\` command at ${cli} is a different program; to run that one, use the agent \`agy-cli\`.`;
 }
 

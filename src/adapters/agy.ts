@@ -20,7 +20,7 @@ export function agy(options: AgyOptions = {}): Adapter {
   const profile = home ? { GEMINI_HOME: home.startsWith("~") ? home : resolve(home) } : {};
   return {
     name: "agy",
-    locate: async ({ env }) => withEnv(await locateAgy(options, env), profile),
+    locate: ({ env }) => withEnv(locateAgy(options, env), profile),
     signIn: ({ env, cwd }) => agyPreflight({ env: { ...env, ...profile }, cwd }),
     signInHint: AGY_SIGN_IN,
     credentials: KEYS.google,

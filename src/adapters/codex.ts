@@ -17,8 +17,8 @@ const NOTICE = /^(?:(?:Config warning|Warning): .*|\*Context compacted .*\*)\n\n
 export function codex(options: ProgramOptions = {}): Adapter {
   return {
     name: "codex",
-    locate: async ({ env }) =>
-      withEnv(await locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
+    locate: ({ env }) =>
+      withEnv(locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
     prepare: distrustProjectSettings,
     signIn(host) {
       const stored = join(profileFolder(host, "CODEX_HOME", ".codex"), "auth.json");

@@ -1,4 +1,6 @@
 import { join, resolve } from "node:path";
+import splitWords from "string-argv";
+import which from "which";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
@@ -12,8 +14,7 @@ export function expandHome(path: string, env: Env): string {
 }
 
 /** The absolute path of an executable, given its name on PATH or its path from the host's own folder. */
-export async function findProgram(program: string, env: Env): Promise<string | undefined> {
-  const { default: which } = await import("which");
+export function findProgram(program: string, env: Env): string | undefined {
   const found = which.sync(expandHome(program, env), { path: env.PATH ?? env.Path, nothrow: true });
   return found ? resolve(found) : undefined;
 }
@@ -22,18 +23,13 @@ export async function findProgram(program: string, env: Env): Promise<string | u
  * Turns what a user wrote into a command whose program exists. A lone program gets `defaultArgs`.
  * `source` names the option or variable that it came from.
  */
-export async function resolveCommand(
-  line: CommandLine,
-  defaultArgs: readonly string[],
-  source: string,
-  env: Env,
-): Promise<string[]> {
+export function resolveCommand(line: CommandLine, defaultArgs: readonly string[], source: string, env: Env): string[] {
   // A lone path may hold spaces and quote marks, so it is tried whole before it is split.
-  const whole = typeof line === "string" && (await findProgram(line.trim(), env));
+  const whole = typeof line === "string" && findProgram(line.trim(), env);
   if (whole) return [whole, ...defaultArgs];
 
-  const [name = "", ...args] = typeof line === "string" ? (await import("string-argv")).default(line) : line;
-  const program = await findProgram(name, env);
+  const [name = "", ...args] = typeof line === "string" ? splitWords(line) : line;
+  const program = findProgram(name, env);
   if (program) return [program, ...(args.length > 0 ? args : defaultArgs)];
 
   const wasSplit = typeof line === "string" && args.length > 0;

@@ -16,7 +16,7 @@ const VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_
 export function copilot(options: ProgramOptions = {}): Adapter {
   return {
     name: "copilot",
-    locate: async ({ env }) => withEnv(await locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
+    locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,
     credentials: KEYS.github,

@@ -18,7 +18,7 @@ const ERROR_CHUNK =
 export function cursor(options: ProgramOptions = {}): Adapter {
   return {
     name: "cursor",
-    locate: async ({ env }) => withEnv(await locateProgram(PROGRAM, options, env), { NO_OPEN_BROWSER: "1" }),
+    locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { NO_OPEN_BROWSER: "1" }),
     signIn(host) {
       const stored = join(profileFolder(host, "XDG_CONFIG_HOME", ".config"), "cursor", "auth.json");
       return visibleSignIn(host.env, ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"], [stored], SIGN_IN);

@@ -19,7 +19,7 @@ export function custom(options: CustomOptions): Adapter {
   const source = "the custom command";
   return {
     name: options.name || "custom",
-    locate: async ({ env }) => ({ command: await resolveCommand(command, [], source, env), source }),
+    locate: ({ env }) => ({ command: resolveCommand(command, [], source, env), source }),
   };
 }
 

@@ -20,8 +20,8 @@ export function gemini(options: ProgramOptions = {}): Adapter {
   return {
     name: "gemini",
     // It would start a second copy of itself only to raise its heap limit, which doubles its start-up time.
-    locate: async ({ env }) =>
-      withEnv(await locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
+    locate: ({ env }) =>
+      withEnv(locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
     prepare: withAskingPolicy,
     signIn(host) {
       const stored = join(profileFolder(host, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");

@@ -55,19 +55,19 @@ export function installedIds(env: Env): string[] {
   );
 }
 
-/** Throws `invalid_request` for anything that is not an agent. */
-export function resolveAgent(ref: AgentRef, env: Env): Agent {
+/** Throws `invalid_request` for anything that is not an agent. `env` lies over the host's environment. */
+export function resolveAgent(ref: AgentRef, env?: Env): Agent {
   const adapter = adapterFor(ref, env);
   return { adapter, vendorKeys: VENDOR_KEYS, protectedPaths: PROTECTED_PATHS, matchModel, matchEffort };
 }
 
-function adapterFor(ref: AgentRef, env: Env): Adapter {
+function adapterFor(ref: AgentRef, env: Env | undefined): Adapter {
   if (typeof ref === "object" && typeof ref?.name === "string" && typeof ref.locate === "function") return ref;
   if (ref === "custom") throw commandNeeded();
   const builtIn = typeof ref === "string" && findBuiltIn(ref);
   if (builtIn) return builtIn.adapter;
 
-  const installed = installedIds(env);
+  const installed = installedIds({ ...process.env, ...env });
   if (typeof ref === "string" && installed.includes(ref)) {
     return { name: ref, locate: (host) => locateProgram({ agent: ref, names: [], args: [] }, {}, host.env) };
   }

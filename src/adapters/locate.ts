@@ -22,21 +22,15 @@ export interface Program {
   names: readonly string[];
   args: readonly string[];
   /** A further way out when nothing is found. */
-  alternative?(env: Env): Promise<string | undefined>;
+  alternative?(env: Env): string | undefined;
 }
 
 /** Looks at the options, the override variable, the install folder and PATH, in that order. */
-export async function locateProgram(program: Program, options: ProgramOptions, env: Env): Promise<Launch> {
+export function locateProgram(program: Program, options: ProgramOptions, env: Env): Launch {
   const { agent, names, args } = program;
   const variable = `PI_ACP_${agent.toUpperCase().replaceAll("-", "_")}_CMD`;
-  const named: [source: string, line: CommandLine | undefined][] = [
-    ["the `binary` option", options.binary === undefined ? undefined : [options.binary]],
-    ["the `command` option", options.command],
-    [variable, env[variable]?.trim() || undefined],
-  ];
-  for (const [source, line] of named) {
-    if (line !== undefined) return { command: await resolveCommand(line, args, source, env), source };
-  }
+  const named = namedProgram(options, [variable], args, env);
+  if (named) return named;
 
   const installed = intactInstall(agent, env);
   if (installed) return installed;
@@ -45,18 +39,36 @@ export async function locateProgram(program: Program, options: ProgramOptions, e
   const folder = installFolder(agent, env);
   for (const source of [folder, "PATH"]) {
     for (const name of names) {
-      const found = await findProgram(source === folder ? join(folder, name) : name, env);
+      const found = findProgram(source === folder ? join(folder, name) : name, env);
       if (found) return { command: [found, ...args], source };
     }
   }
 
   const hint = `Run \`subagent install ${agent}\`, or set ${variable} to the program.`;
-  const alternative = await program.alternative?.(env);
+  const alternative = program.alternative?.(env);
   throw new SubagentError(
     "not_installed",
     `${agent} is not installed: there is no ${names[0] ?? "program"} in ${folder} or on PATH.`,
     alternative ? `${hint} ${alternative}` : hint,
   );
+}
+
+/** The program that the options name, or else the first of these variables that is set. */
+export function namedProgram(
+  { binary, command }: ProgramOptions,
+  variables: string[],
+  args: readonly string[],
+  env: Env,
+): Launch | undefined {
+  const lines = new Map<string, CommandLine | undefined>([
+    ["the `binary` option", binary === undefined ? undefined : [binary]],
+    ["the `command` option", command],
+    ...variables.map((name) => [name, env[name]?.trim() || undefined] as const),
+  ]);
+  for (const [source, line] of lines) {
+    if (line !== undefined) return { command: resolveCommand(line, args, source, env), source };
+  }
+  return undefined;
 }
 
 function intactInstall(agent: string, env: Env): Launch | undefined {

@@ -17,7 +17,7 @@ export async function agyFor(command: string[], env: Env): Promise<Agy> {
   // If another agy started the bridge, this names that one's conversation.
   return {
     command,
-    extraArgs: await extraArgs(env, "bridge"),
+    extraArgs: extraArgs(env, "bridge"),
     env: { ...env, ANTIGRAVITY_CONVERSATION_ID: undefined },
   };
 }

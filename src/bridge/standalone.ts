@@ -7,9 +7,9 @@ import { serve } from "./serve.js";
 /** The bridge for any ACP client. It makes the checks that the adapter makes for ours, and throws if one fails. */
 export async function serveStandalone(binary: string | undefined): Promise<never> {
   const depth = nextDepth(process.env);
-  const launch = await locateAgyCli({ binary }, process.env);
+  const launch = locateAgyCli({ binary }, process.env);
   // The client chose this environment for its agent, so none of it is withheld.
-  const env = agentEnvironment(resolveAgent("agy-cli", process.env), {}, process.env, launch, depth);
+  const env = agentEnvironment(resolveAgent("agy-cli"), {}, process.env, launch, depth);
   await servesAcp(launch.command, { cwd: process.cwd(), env }, new AbortController().signal);
   return serve(launch.command, env);
 }

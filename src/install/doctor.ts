@@ -36,7 +36,8 @@ export interface Diagnosis {
   error?: Failure;
 }
 
-export async function doctor(ref: AgentRef | undefined, options: DoctorOptions): Promise<Diagnosis[]> {
+/** Says whether one agent, or each known agent, is ready to run. Unless `deep` is set it only reads the disk. */
+export async function doctor(ref?: AgentRef, options: DoctorOptions = {}): Promise<Diagnosis[]> {
   checkFields(options, { deep: FLAG, startTimeoutMs: DURATION, env: ENV, signal: SIGNAL });
   const host = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
   const refs = ref === undefined ? [...agentNames, ...installedIds(host.env)] : [ref];

@@ -44,7 +44,7 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
 
 function toCandidate(ref: AgentRef, request: Request): Candidate {
   const checked = checkRequest(request);
-  return { ref, agent: resolveAgent(ref, { ...process.env, ...request.env }), request: checked };
+  return { ref, agent: resolveAgent(ref, request.env), request: checked };
 }
 
 function visibleTo({ adapter, vendorKeys }: Agent, env: Env = {}): Env {

@@ -4,7 +4,7 @@ import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn.js";
-import { type AgentRef, resolveAgent } from "../adapters/index.js";
+import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
 import { BackgroundRuns } from "./background.js";
 import { type Candidate, candidatesFor, tryInTurn } from "./fallback.js";
 import { ignoringErrors } from "./listeners.js";
@@ -22,7 +22,8 @@ export function validateTask(agent: AgentRef, task: Task): void {
 /** Runs many tasks within limits. It starts nothing until it is given a task or told to `warm`. */
 export function createPool(options: PoolOptions = {}): Pool {
   const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000 } = checkPoolOptions(options);
-  const scheduler = new Scheduler(concurrency, perAgent);
+  const limits = Object.entries(perAgent).map(([name, limit]) => [findBuiltIn(name)?.adapter.name ?? name, limit]);
+  const scheduler = new Scheduler(concurrency, Object.fromEntries(limits));
   const warmProcesses = new WarmProcesses(warmIdleMs);
   const background = new BackgroundRuns(submit);
   const unfinished = new Set<Turn>();
@@ -79,7 +80,7 @@ export function createPool(options: PoolOptions = {}): Pool {
     const { count = 1, ...rest } = checkWarmOptions(warmOptions);
     const checked = checkSessionOptions(rest);
     if (closing) throw closedError();
-    await warmProcesses.stock(ref, resolveAgent(ref, { ...process.env, ...checked.env }), checked, count);
+    await warmProcesses.stock(ref, resolveAgent(ref, checked.env), checked, count);
   }
 
   function close(): Promise<void> {

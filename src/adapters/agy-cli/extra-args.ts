@@ -1,3 +1,4 @@
+import splitWords from "string-argv";
 import { SubagentError } from "../../acpclient/errors.js";
 import type { Env } from "../../acpclient/request.js";
 
@@ -16,8 +17,8 @@ const BRIDGE_OWNED =
   /^(|p|print|prompt|i|prompt-interactive|c|continue|conversation|(in|out)put-format|print-timeout|json-schema|disable-slash-commands)$/;
 
 /** What may reach agy of AGY_EXTRA_ARGS. Flags that would widen `allow` are left out. */
-export async function extraArgs(env: Env, route: "native" | "bridge"): Promise<string[]> {
-  const args = env.AGY_EXTRA_ARGS ? (await import("string-argv")).default(env.AGY_EXTRA_ARGS) : [];
+export function extraArgs(env: Env, route: "native" | "bridge"): string[] {
+  const args = env.AGY_EXTRA_ARGS ? splitWords(env.AGY_EXTRA_ARGS) : [];
   const kept: string[] = [];
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] as string;

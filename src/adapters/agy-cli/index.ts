@@ -4,9 +4,9 @@ import type { Adapter, Host, Launch, SignIn } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { programCommand } from "../../acpclient/programs.js";
 import type { Env } from "../../acpclient/request.js";
-import { type CommandLine, findProgram, resolveCommand } from "../command-line.js";
+import { findProgram } from "../command-line.js";
 import { homeFolder } from "../installed.js";
-import { type ProgramOptions, withEnv } from "../locate.js";
+import { namedProgram, type ProgramOptions, withEnv } from "../locate.js";
 import { KEYS } from "../vendor-keys.js";
 import { extraArgs } from "./extra-args.js";
 import { failureInLog, failureInReply, failureInText, SIGN_IN_HINT } from "./failures.js";
@@ -27,7 +27,7 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
       const env = { ...host.env, ...launch.env };
       const native = (await servesAcp(launch.command, { ...host, env }, signal)) && !options.bridge;
       // The bridge reads these for itself. They are checked here so that a bad one starts nothing.
-      const extra = await extraArgs(env, native ? "native" : "bridge");
+      const extra = extraArgs(env, native ? "native" : "bridge");
       const command = native ? [...launch.command, "acp", ...extra] : [...programCommand("bridge"), ...launch.command];
       return { ...launch, command };
     },
@@ -44,22 +44,16 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
 }
 
 /** The command that starts agy itself. An update in mid-run could change the version that was probed. */
-export async function locateAgyCli(options: ProgramOptions, env: Env): Promise<Launch> {
-  return withEnv(await findAgy(options, env), {
+export function locateAgyCli(options: ProgramOptions, env: Env): Launch {
+  return withEnv(findAgy(options, env), {
     AGY_CLI_DISABLE_AUTO_UPDATE: env.AGY_CLI_DISABLE_AUTO_UPDATE ?? "true",
   });
 }
 
-async function findAgy({ binary, command }: ProgramOptions, env: Env): Promise<Launch> {
-  const named: [source: string, line: CommandLine | undefined][] = [
-    ["the `binary` option", binary === undefined ? undefined : [binary]],
-    ["the `command` option", command],
-    ["PI_ACP_AGY_CLI_CMD", env.PI_ACP_AGY_CLI_CMD?.trim() || undefined],
-    ["AGY_BIN", env.AGY_BIN?.trim() || undefined],
-  ];
-  const [source, line] = named.find(([, line]) => line !== undefined) ?? [];
-  if (source && line !== undefined) return { command: await resolveCommand(line, [], source, env), source };
-  const found = await findProgram("agy", env);
+function findAgy(options: ProgramOptions, env: Env): Launch {
+  const named = namedProgram(options, ["PI_ACP_AGY_CLI_CMD", "AGY_BIN"], [], env);
+  if (named) return named;
+  const found = findProgram("agy", env);
   if (found) return { command: [found], source: "PATH" };
   throw new SubagentError(
     "not_installed",

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { interruptSignal } from "../interrupt.js";
+import { doctorAndShow } from "../setup/doctor-display.js";
 
 export function register(program: Command): void {
   program
@@ -9,7 +10,6 @@ export function register(program: Command): void {
     .option("--deep", "also open a session with each agent, and show its version and number of models")
     .option("--json", "print a JSON array")
     .action(async (agent: string | undefined, { deep, json }: { deep?: boolean; json?: boolean }) => {
-      const { doctorAndShow } = await import("../setup/doctor-display.js");
       process.exitCode = await doctorAndShow(agent, { deep, signal: interruptSignal() }, json);
     });
 }

@@ -30,8 +30,10 @@ export class Dialogs {
 }
 
 /** Shows whole what would be done. The title is the agent's own account of it, so it stands in only when there is nothing else. */
-function describe(who: string, { kind, title, command, mcpTool, paths, input, reason }: PermissionRequest): string {
-  const facts = command ?? (mcpTool ? `${mcpTool} ${JSON.stringify(input ?? {})}` : paths.join("\n"));
+function describe(who: string, request: PermissionRequest): string {
+  const { kind, title, command, commandCwd, mcpTool, paths, input, reason } = request;
+  const located = command && commandCwd ? `${command}\nin ${commandCwd}` : command;
+  const facts = located ?? (mcpTool ? `${mcpTool} ${JSON.stringify(input ?? {})}` : paths.join("\n"));
   const shown = facts || [title, input && JSON.stringify(input)].filter(Boolean).join("\n");
   const verb = command ? "run" : mcpTool || kind === "other" ? "use" : kind;
   const quoted = visible(shown)
