@@ -1,6 +1,6 @@
 import type { Failure } from "./errors.js";
 import type { ToolCall, Usage } from "./events.js";
-import type { Env, Question } from "./request.js";
+import type { Env, McpServer, Question } from "./request.js";
 
 /** Where an agent is about to run: the host's environment with the request's on top, and the working folder. */
 export interface Host {
@@ -16,6 +16,8 @@ export interface Launch {
   source: string;
   /** Set on top of the host's environment. */
   env?: Env;
+  /** Something the caller should know about this launch. It becomes a `notice` event. */
+  notice?: string;
 }
 
 /** What the disk says about an agent's sign-in. Only `signed_out` stops a run. */
@@ -94,9 +96,9 @@ export interface Adapter {
   /** Config options, by id, that are set in every session that offers them. */
   readonly askingConfig?: Readonly<Record<string, string>>;
   /** The `_meta` of a request that opens a session. */
-  sessionMeta?(agent: AgentInfo): Wire | undefined;
-  /** The agent drops MCP servers that are started by `command`, although the protocol requires them. */
-  readonly noCommandMcpServers?: boolean;
+  sessionMeta?(agent: AgentInfo, host: Host): Wire | undefined;
+  /** Throws a `SubagentError` for an MCP server that the agent would drop without a word. */
+  checkMcpServer?(server: McpServer, host: Host): void;
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setImmediate as nextTask } from "node:timers/promises";
-import type { Agent, AgentInfo, Wire } from "./adapter.js";
+import type { Agent, AgentInfo, Host, Wire } from "./adapter.js";
 import { type Failure, failure, SubagentError, toFailure } from "./errors.js";
 import { IDENTITY } from "./identity.js";
 import { type Launched, type LaunchOptions, launch } from "./launch.js";
@@ -45,6 +45,7 @@ export function connect(agent: Agent, options: LaunchOptions, signal?: AbortSign
 /** One running agent and the wire to it. It keeps the host alive only while a caller's deadline does. */
 export class Connection {
   readonly agent: Agent;
+  readonly host: Host;
   readonly redactor: Redactor;
   readonly log: SideLog;
   /** Resolves when the agent has answered `initialize`. */
@@ -62,8 +63,10 @@ export class Connection {
 
   constructor(private readonly launched: Launched) {
     this.agent = launched.agent;
+    this.host = launched.host;
     this.redactor = launched.redactor;
     this.log = new SideLog(this.redactor);
+    if (launched.notice) this.log.notice(launched.notice);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });

@@ -15,6 +15,8 @@ export type LaunchOptions = ProcessOptions & { cwd: string };
 export interface Launched {
   agent: Agent;
   options: LaunchOptions;
+  host: Host;
+  notice: string | undefined;
   child: Supervised;
   redactor: Redactor;
   recorder: Recorder | undefined;
@@ -35,7 +37,8 @@ export async function launch(agent: Agent, options: LaunchOptions, signal: Abort
   const redactor = new Redactor(secretsIn({ ...host.env, ...found.env }));
   const recorder = options.record === undefined ? undefined : openRecorder(options.record, adapter.name, redactor);
   try {
-    return { agent, options, child: await supervise(found.command, { cwd: options.cwd, env }), redactor, recorder };
+    const child = await supervise(found.command, { cwd: options.cwd, env });
+    return { agent, options, host, notice: found.notice, child, redactor, recorder };
   } catch (error) {
     recorder?.close();
     throw error;

@@ -19,7 +19,7 @@ export async function requestSession(
   const params = {
     cwd,
     mcpServers: mcpServers.map((server) => toWire(server, connection)),
-    _meta: adapter.sessionMeta?.(connection.agentInfo),
+    _meta: adapter.sessionMeta?.(connection.agentInfo, connection.host),
   };
   if (resume !== undefined) return { id: resume, opened: await reopen(connection, resume, params) };
 
@@ -55,18 +55,12 @@ function toWire(server: McpServer, connection: Connection): WireMcpServer {
   const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
     Object.entries(values).map(([name, value]) => ({ name, value }));
   const { name } = server;
-  const refusal = (how: string, hint: string): SubagentError =>
-    new SubagentError(
-      "invalid_request",
-      `${connection.agent.adapter.name} cannot reach the MCP server "${name}" ${how}.`,
-      hint,
-    );
-  if ("command" in server) {
-    if (connection.agent.adapter.noCommandMcpServers)
-      throw refusal("by command", "Serve it over http, and give its `url`.");
-    return { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };
-  }
+  const { adapter } = connection.agent;
+  adapter.checkMcpServer?.(server, connection.host);
+  if ("command" in server) return { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };
+
   const { type = "http", url } = server;
   if (asWire(connection.capabilities.mcpCapabilities)[type]) return { type, name, url, headers: pairs(server.headers) };
-  throw refusal(`over ${type}`, "Give it a server that is started by `command`.");
+  const message = `${adapter.name} cannot reach the MCP server "${name}" over ${type}.`;
+  throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
 }

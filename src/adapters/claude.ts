@@ -4,8 +4,10 @@ import { type Failure, failure } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
+import { actingSettings, askingOptions } from "./claude-options.js";
 import { locateProgram, type ProgramOptions } from "./locate.js";
 import { modelFailure, quotaFailure } from "./model-failure.js";
+import { withoutProject } from "./project-trust.js";
 import { profileFolder, visibleSignIn } from "./sign-in.js";
 import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";
@@ -14,30 +16,15 @@ const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
 const SIGN_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
-const ACTING_TOOLS = [
-  ["Read", "Grep", "Glob"],
-  ["Edit", "Write", "NotebookEdit", "EnterWorktree"],
-  ["Bash", "PowerShell", "Monitor", "CronCreate"],
-  ["WebFetch", "WebSearch", "SendMessage", "mcp__*"],
-].flat();
-
-const ASKING_OPTIONS = {
-  settings: {
-    // An `ask` rule beats the allow rules of the user's and the project's settings, and leaves their deny rules whole.
-    permissions: { ask: ACTING_TOOLS },
-    // A project's hooks and MCP servers are commands that would start unasked.
-    disableAllHooks: true,
-  },
-  strictMcpConfig: true,
-  // Naming them switches them on. Without them it searches through the shell, which `read` does not grant.
-  allowedTools: ["Grep", "Glob"],
-};
-
 /** Anthropic's Claude, through `claude-agent-acp`. */
 export function claude(options: ProgramOptions = {}): Adapter {
   return {
     name: "claude",
     locate: ({ env }) => locateProgram(PROGRAM, options, env),
+    prepare(launch, host) {
+      const file = actingSettings(host);
+      return file ? withoutProject(launch, file, "CLAUDE.md") : launch;
+    },
     signIn(host) {
       const stored = join(profileFolder(host, "CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json");
       return visibleSignIn(host.env, VARIABLES, [stored], SIGN_IN);
@@ -46,7 +33,7 @@ export function claude(options: ProgramOptions = {}): Adapter {
     credentials: KEYS.anthropic,
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
-    sessionMeta: () => ({ claudeCode: { options: ASKING_OPTIONS } }),
+    sessionMeta: (_agent, host) => ({ claudeCode: { options: askingOptions(host) } }),
     failureInReply,
     toolFacts,
   };

@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
+import { projectFolders, untrustedFiles, withoutProject } from "./project-trust.js";
 import { profileFolder, visibleSignIn } from "./sign-in.js";
 import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";
@@ -46,20 +46,14 @@ export function codex(options: ProgramOptions = {}): Adapter {
  */
 function distrustProjectSettings(launch: Launch, host: Host): Launch {
   const ownHome = profileFolder(host, "CODEX_HOME", ".codex");
-  const folders = foldersUpToCheckout(host.cwd);
-  const hasSettings = (folder: string): boolean =>
-    folder !== ownHome && ["config.toml", "rules", "hooks.json"].some((name) => existsSync(join(folder, name)));
-  if (!folders.some((folder) => hasSettings(join(folder, ".codex")))) return launch;
+  const names = ["config.toml", "rules", "hooks.json"].map((name) => join(".codex", name));
+  const file = untrustedFiles(host, names).find((found) => dirname(found) !== ownHome);
+  if (!file) return launch;
 
   const config = callerConfig(host.env.CODEX_CONFIG);
-  const distrusted = Object.fromEntries(folders.map((folder) => [folder, { trust_level: "untrusted" }]));
-  const projects = { ...distrusted, ...asWire(config.projects) };
-  return withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) });
-}
-
-function foldersUpToCheckout(folder: string): string[] {
-  const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
-  return isTop ? [folder] : [folder, ...foldersUpToCheckout(dirname(folder))];
+  const distrusted = projectFolders(host.cwd).map((folder) => [folder, { trust_level: "untrusted" }]);
+  const projects = { ...Object.fromEntries(distrusted), ...asWire(config.projects) };
+  return withoutProject(withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) }), file, "AGENTS.md");
 }
 
 function callerConfig(json: string | undefined): Wire {

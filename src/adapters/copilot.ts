@@ -1,9 +1,13 @@
-import type { Adapter, ToolFacts, Wire } from "../acpclient/adapter.js";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Adapter, Host, ToolFacts, Wire } from "../acpclient/adapter.js";
+import { SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { asWire } from "../acpclient/wire-values.js";
 import { errorInLastChunk } from "./error-text.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
+import { refuseHooks, untrustedFiles } from "./project-trust.js";
 import { visibleSignIn } from "./sign-in.js";
 import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";
@@ -17,13 +21,21 @@ export function copilot(options: ProgramOptions = {}): Adapter {
   return {
     name: "copilot",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
+    prepare(launch, host) {
+      refuseHooks("copilot", projectHooks(host));
+      return launch;
+    },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,
     credentials: KEYS.github,
     askingModes: ["https://agentclientprotocol.com/protocol/session-modes#agent"],
     askingConfig: { allow_all: "off" },
     cumulativeUsage: true,
-    noCommandMcpServers: true,
+    checkMcpServer(server) {
+      if (!("command" in server)) return;
+      const message = `copilot cannot reach the MCP server "${server.name}" by command.`;
+      throw new SubagentError("invalid_request", message, "Serve it over http, and give its `url`.");
+    },
     failureInText(ending) {
       const text = errorInLastChunk(ending, /^Error: \S+ \S/);
       return text === undefined ? undefined : modelFailure(text, SIGN_IN);
@@ -32,6 +44,15 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     amendTool,
     toolFacts,
   };
+}
+
+/** Over ACP it runs these even in a folder that it does not trust. */
+function projectHooks(host: Host): string[] {
+  return untrustedFiles(host, [join(".github", "hooks")]).flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: "utf8" })
+      .filter((name) => /\.json$/i.test(name))
+      .map((name) => join(folder, name)),
+  );
 }
 
 // A call to an MCP tool is titled `server-tool`, and its permission request just `tool`. Both are needed to tell the

@@ -1,12 +1,14 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Adapter, Launch, RpcError, ToolFacts, Wire } from "../acpclient/adapter.js";
-import { type Failure, failure } from "../acpclient/errors.js";
+import { type Failure, failure, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
 import { asString, asWire, asWires } from "../acpclient/wire-values.js";
+import { isDistrusted } from "./gemini-trust.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
+import { TRUST_HINT, trustsProject } from "./project-trust.js";
 import { profileFolder, visibleSignIn } from "./sign-in.js";
 import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";
@@ -22,7 +24,8 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     // It would start a second copy of itself only to raise its heap limit, which doubles its start-up time.
     locate: ({ env }) =>
       withEnv(locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
-    prepare: withAskingPolicy,
+    prepare: (launch, host) =>
+      withAskingPolicy(trustsProject(host) ? withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" }) : launch),
     signIn(host) {
       const stored = join(profileFolder(host, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");
       return visibleSignIn(host.env, ["GEMINI_API_KEY", "GOOGLE_API_KEY"], [stored], SIGN_IN);
@@ -30,6 +33,10 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     signInHint: SIGN_IN,
     credentials: KEYS.google,
     askingModes: ["default"],
+    checkMcpServer({ name }, host) {
+      const message = `Gemini CLI does not trust ${host.cwd}, so it would not start the MCP server "${name}".`;
+      if (isDistrusted(host)) throw new SubagentError("invalid_request", message, TRUST_HINT);
+    },
     failureInLog: (line) =>
       SIGN_IN_STARTED.test(line)
         ? failure("auth_required", "Gemini CLI is signed out: it asked for a sign-in in the browser.", SIGN_IN)

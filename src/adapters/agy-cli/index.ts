@@ -7,6 +7,7 @@ import type { Env } from "../../acpclient/request.js";
 import { findProgram } from "../command-line.js";
 import { homeFolder } from "../installed.js";
 import { namedProgram, type ProgramOptions, withEnv } from "../locate.js";
+import { refuseHooks, untrustedFiles } from "../project-trust.js";
 import { KEYS } from "../vendor-keys.js";
 import { extraArgs } from "./extra-args.js";
 import { failureInLog, failureInReply, failureInText, SIGN_IN_HINT } from "./failures.js";
@@ -17,6 +18,9 @@ export interface AgyCliOptions extends ProgramOptions {
   bridge?: boolean;
 }
 
+/** In print mode agy runs a project's hooks with no question of trust. */
+const HOOK_FILES = [".agents", ".agent", "_agents", "_agent"].map((folder) => join(folder, "hooks.json"));
+
 /** The Antigravity CLI, `agy`: through its own `agy acp` from 1.5.0, and through the bridge from 1.1.15. */
 export function agyCli(options: AgyCliOptions = {}): Adapter {
   return {
@@ -26,6 +30,7 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
       const { servesAcp } = await import("./version.js");
       const env = { ...host.env, ...launch.env };
       const native = (await servesAcp(launch.command, { ...host, env }, signal)) && !options.bridge;
+      if (!native) refuseHooks("agy", untrustedFiles(host, HOOK_FILES));
       // The bridge reads these for itself. They are checked here so that a bad one starts nothing.
       const extra = extraArgs(env, native ? "native" : "bridge");
       const command = native ? [...launch.command, "acp", ...extra] : [...programCommand("bridge"), ...launch.command];
