@@ -13,16 +13,14 @@ export async function readText(source: Readable, what: string): Promise<string> 
   try {
     for await (const chunk of source as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > LIMITS.prompt) throw new Error(`it is larger than ${formatSize(LIMITS.prompt)}`);
+      if (size > LIMITS.prompt) throw new Error("it is too large");
       chunks.push(chunk);
     }
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
   } catch (error) {
-    throw new SubagentError(
-      "invalid_request",
-      `Cannot read ${what}: ${messageOf(error)}.`,
-      "Give it a UTF-8 text file.",
-    );
+    const isAccess = (error as NodeJS.ErrnoException).syscall !== undefined;
+    const hint = isAccess ? "Check the path." : `Give UTF-8 text of at most ${formatSize(LIMITS.prompt)}.`;
+    throw new SubagentError("invalid_request", `Cannot read ${what}: ${messageOf(error)}.`, hint);
   }
 }
 

@@ -1,6 +1,10 @@
 import type { Result, Turn } from "../index.js";
 import { Output } from "./output.js";
 
+export function resultLine(result: Result): string {
+  return `${JSON.stringify({ type: "result", ...result })}\n`;
+}
+
 /** Prints one event a line, and last the result. */
 export async function showAsJson(turn: Turn): Promise<Result> {
   const stdout = new Output(process.stdout);
@@ -9,7 +13,7 @@ export async function showAsJson(turn: Turn): Promise<Result> {
     if (behind) await behind;
   }
   const result = await turn.wait();
-  stdout.write(`${JSON.stringify({ type: "result", ...result })}\n`);
+  stdout.write(resultLine(result));
   await stdout.flush();
   return result;
 }

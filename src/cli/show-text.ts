@@ -26,6 +26,7 @@ export async function showAsText(turn: Turn, agent: string, flags: Flags): Promi
   const stderr = new Output(process.stderr);
   let midLine = false;
   let thought = "";
+  const denied = new Set<string>();
 
   const endLine = (): void => {
     status?.clear();
@@ -45,7 +46,9 @@ export async function showAsText(turn: Turn, agent: string, flags: Flags): Promi
       await note(`thought: ${plainText(thought).trim()}`);
       thought = "";
     }
-    const line = progressLine(event, flags);
+    if (event.type === "permission" && !event.granted) denied.add(event.toolId);
+    const line =
+      event.type === "tool" && event.status === "failed" && denied.has(event.id) ? "" : logLine(event, flags);
     if (line) await note(line);
     if (event.type === "message" && streams) {
       const text = plainText(event.text);
@@ -70,7 +73,7 @@ function activityOf(event: Event): string | undefined {
   return event.status === "pending" || event.status === "in_progress" ? event.title || "Using a tool" : "Working";
 }
 
-function progressLine(event: Event, { quiet, verbose }: Flags): string | undefined {
+function logLine(event: Event, { quiet, verbose }: Flags): string | undefined {
   if (event.type === "permission" && !event.granted)
     return `denied: ${oneLine(event.title)} (${oneLine(event.reason)})`;
   if (quiet) return undefined;

@@ -83,6 +83,13 @@ describe("subagent run", { concurrency: 2 }, () => {
     assert.match(stderr, /subagent install/);
   });
 
+  test("with --json, ends with a result when --install fails", async () => {
+    const env = { AGY_ACP_AGENT_JSON: "/no/such/registry.json" };
+    const { stdout, failed } = await subagent(["run", "gemini", "--install", "--json", "go"], { env });
+    assert.ok(failed);
+    assert.match(JSON.parse(stdout).error.message, /no\/such\/registry.json/);
+  });
+
   test("cancels cleanly on Ctrl-C", async () => {
     const { agent, done } = command({ steps: [{ spawn: "session" }, "partial", { hang: true }] }, ["--json", "go"]);
     await eventually(() => agent.pids().length > 1);

@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { toFailure } from "../../acpclient/errors.js";
+import { unstartedResult } from "../../acpclient/result.js";
 import { custom, doctor, type McpServer, type Request, start, validateRequest } from "../../index.js";
 import { type AgentFlags, addAgentOptions, agentOf, processOptionsOf } from "../agent-options.js";
 import { collect, parseDuration } from "../arguments.js";
@@ -7,7 +9,7 @@ import { exitCodeOf } from "../exit.js";
 import { readJsonFile, readPrompt } from "../input.js";
 import { interruptSignal } from "../interrupt.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
-import { showAsJson } from "../show-json.js";
+import { resultLine, showAsJson } from "../show-json.js";
 import { showAsText } from "../show-text.js";
 import { installWithProgress } from "./install.js";
 
@@ -66,7 +68,12 @@ async function runTask(name: string, words: string[], flags: Flags): Promise<voi
   const request = { ...options, prompt: await readPrompt(words), signal: interruptSignal() };
   if (flags.install && typeof agent === "string") {
     validateRequest(checked, request);
-    if (await isMissing(agent, request)) await installWithProgress(agent, request.signal);
+    try {
+      if (await isMissing(agent, request)) await installWithProgress(agent, request.signal);
+    } catch (error) {
+      if (flags.json) process.stdout.write(resultLine(unstartedResult(name, toFailure(error))));
+      throw error;
+    }
   }
   const turn = start(agent, request);
   const result = await (flags.json ? showAsJson(turn) : showAsText(turn, name, flags));
