@@ -3,7 +3,7 @@
 import { isBuiltin } from "node:module";
 
 const PREFIX = "\0builtin:";
-const HEAVY = /^(child_process|fs\/promises|stream\/promises|timers\/promises|tty|v8)$/;
+const HEAVY = /^(child_process|fs\/promises|module|os|stream\/promises|timers\/promises|tty|v8)$/;
 
 function sourceOf(kind, name) {
   const builtin = `/* @__PURE__ */ process.getBuiltinModule("${name}")`;
