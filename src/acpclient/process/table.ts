@@ -79,6 +79,7 @@ export function tableFromProgram(program: string, args: string[], trackEveryMs?:
       const { stdout } = await execa(program, args, {
         env: { LC_ALL: "C", TZ: "UTC" },
         stdin: "ignore",
+        cleanup: false,
         timeout: 15_000,
       });
       return [...stdout.matchAll(ROW)].map(([, pid, parent, group, , started, rest]) => ({
