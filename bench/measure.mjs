@@ -12,11 +12,15 @@ export const benchFile = (path) => fileURLToPath(new URL(path, import.meta.url))
 export const CLI = benchFile("../dist/cli.js");
 export const FLOOD_AGENT = [process.execPath, benchFile("flood-agent.mjs")];
 
+const scratchFolders = [];
+process.on("exit", () => {
+  for (const folder of scratchFolders) rmSync(folder, { recursive: true, force: true });
+});
+
 /** A new folder that is removed when this process exits. */
 export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "bench-")));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  scratchFolders.push(realpathSync(mkdtempSync(join(tmpdir(), "bench-"))));
+  return scratchFolders.at(-1);
 }
 
 /** Runs a command to its end and resolves with its stdout. Throws unless it exits with `exitCode`. */

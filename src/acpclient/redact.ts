@@ -73,12 +73,14 @@ export class Redactor {
     let shown = "";
     let held = "";
     const release = (chunk: string, last: boolean): string => {
-      const window = shown + held + chunk;
-      const start = shown.length;
-      if (!this.#leads.test(window)) {
-        shown = window.slice(1 - LEAD);
+      // The seam is tested apart, as joining it to the chunk would copy the chunk.
+      const seam = shown + chunk.slice(0, LEAD - 1);
+      if (!held && !this.#leads.test(seam) && !this.#leads.test(chunk)) {
+        shown = (chunk.length < LEAD ? seam : chunk).slice(1 - LEAD);
         return chunk;
       }
+      const window = shown + held + chunk;
+      const start = shown.length;
       const { text, end } = this.#redactSettled(window, start, last);
       held = window.slice(Math.max(start, end));
       shown = held ? window.slice(end, start) : window.slice(1 - LEAD);

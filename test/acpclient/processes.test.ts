@@ -57,6 +57,14 @@ describe("nothing outlives its run", { concurrency: 2 }, () => {
     });
   }
 
+  test("a daemon with no variables, session or parent to know it by", {
+    skip: !existsSync("/usr/bin/prlimit"),
+  }, async () => {
+    const { agent } = await play([{ spawn: "session", orphan: true, clearEnv: true }, { exit: "SIGKILL" }]);
+    assert.ok(agent.pids().length > 1);
+    assert.deepEqual(agent.running(), []);
+  });
+
   test("each process has a temp folder of its own", async () => {
     const agent = scriptedAgent();
     await Promise.all([run(agent, { prompt: "a" }), run(agent, { prompt: "b" })]);

@@ -175,6 +175,14 @@ describe("a cancel", { concurrency: 2 }, () => {
     assert.equal((await session.run({ prompt: "b" })).status, "success");
   });
 
+  test("of a turn that is waiting for late text is a cancel", async () => {
+    const agent = scriptedAgent([{ stop: "end_turn" }, { stderr: "replied" }]);
+    const turn = start(agent, { prompt: "go" });
+    await firstEvent(turn, "stderr");
+    await sleep(100);
+    assert.equal((await turn.cancel()).status, "cancelled");
+  });
+
   test("that is ignored ends in a kill", async () => {
     const agent = scriptedAgent(faults.ignoresEverything);
     const controller = new AbortController();

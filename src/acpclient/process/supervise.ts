@@ -7,6 +7,7 @@ import type { Readable, Writable } from "node:stream";
 import { messageOf, SubagentError } from "../errors.js";
 import type { Env } from "../request.js";
 import { settlesWithin } from "../waiting.js";
+import { markVariable, newMark } from "./mark.js";
 import { removeScratch } from "./scratch.js";
 import { processTable } from "./table.js";
 import { ProcessTree } from "./tree.js";
@@ -47,16 +48,15 @@ const DRAIN_MS = 200;
 export async function supervise(command: readonly string[], options: { cwd: string; env: Env }): Promise<Supervised> {
   const { execa } = await import("execa");
   const [program = "", ...args] = command;
+  const mark = newMark();
   // Not a secret: `mkdir` fails on a name that is taken. Short, as Windows and Unix sockets both limit path lengths.
-  const id = Math.random().toString(36).slice(2, 12);
-  const marker = `ACP_SUBAGENTS_TREE_${id}`;
-  const scratch = join(tmpdir(), `acp-${id}`);
-  const watchdog = startWatchdog(marker, scratch);
+  const scratch = join(tmpdir(), `acp-${Number(mark).toString(36)}`);
+  const watchdog = startWatchdog(mark, scratch);
   try {
     mkdirSync(scratch, { mode: 0o700 });
     const child = execa(program, args, {
       cwd: options.cwd,
-      env: { ...options.env, [marker]: "1", TMPDIR: scratch, TEMP: scratch, TMP: scratch },
+      env: { ...options.env, [markVariable(mark)]: "1", TMPDIR: scratch, TEMP: scratch, TMP: scratch },
       extendEnv: false,
       detached: process.platform !== "win32",
       cleanup: false,
@@ -64,7 +64,7 @@ export async function supervise(command: readonly string[], options: { cwd: stri
       reject: false,
     });
     if (child.pid === undefined) throw (await child).cause;
-    return watch(child as ChildProcess, ProcessTree.of(marker, child.pid), scratch, watchdog);
+    return watch(child as ChildProcess, ProcessTree.of(mark, child.pid), scratch, watchdog);
   } catch (cause) {
     await Promise.all([removeScratch(scratch), watchdog.dismiss()]);
     throw spawnError(program, cause);
@@ -95,7 +95,7 @@ function watch(child: ChildProcess, tree: ProcessTree, scratch: string, watchdog
     watchdog.update(reported);
   };
   report();
-  // Descendants that drop both the marker and the group can be found only while their parent lives.
+  // Descendants that drop both the mark and the group can be found only while their parent lives.
   const track = (): Promise<void> => tree.scan().then(report, () => {});
   const tracker = processTable.trackEveryMs ? setInterval(track, processTable.trackEveryMs).unref() : undefined;
 

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { markVariable } from "./mark.js";
 
 /** One living process. */
 export interface ProcessRow {
@@ -8,8 +9,8 @@ export interface ProcessRow {
   group: number;
   /** With `pid`, this names a process for good: ids are reused, start times are not. */
   started: number;
-  /** Its variables as text; empty when they cannot be read. */
-  environment(): string;
+  /** Whether it has inherited a tree's mark; `undefined` if that cannot be told just now. */
+  carries(mark: string): boolean | undefined;
 }
 
 /** How one platform lists its processes. */
@@ -40,12 +41,18 @@ function readStat(pid: number): string[] | undefined {
   }
 }
 
-function environmentOf(pid: number): string {
-  try {
-    return readFileSync(`/proc/${pid}/environ`, "latin1");
-  } catch {
-    return "";
-  }
+function carries(pid: number, mark: string): boolean | undefined {
+  const read = (file: string): string => {
+    try {
+      return readFileSync(`/proc/${pid}/${file}`, "latin1");
+    } catch {
+      return "";
+    }
+  };
+  const environment = read("environ");
+  if (environment.includes(`${markVariable(mark)}=`) || read("limits").includes(mark)) return true;
+  // A process shows no environment in the middle of `exec`.
+  return environment ? false : undefined;
 }
 
 const linux: ProcessTable = {
@@ -60,7 +67,7 @@ const linux: ProcessTable = {
         parent: Number(stat[1]),
         group: Number(stat[3]),
         started: Number(stat[19]),
-        environment: () => environmentOf(pid),
+        carries: (mark) => carries(pid, mark),
       });
     }
     return rows;
@@ -87,7 +94,7 @@ export function tableFromProgram(program: string, args: string[], trackEveryMs?:
         parent: Number(parent),
         group: Number(group),
         started: Date.parse(`${started} UTC`),
-        environment: () => rest ?? "",
+        carries: (mark) => rest?.includes(`${markVariable(mark)}=`),
       }));
     },
     startOf: () => Date.now(),

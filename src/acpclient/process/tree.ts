@@ -4,7 +4,7 @@ import { type ProcessRow, type ProcessTable, processTable } from "./table.js";
 const KILL_WAIT_MS = 2000;
 
 /**
- * The processes that descend from one spawn. A process belongs if its environment holds the marker, or if its parent
+ * The processes that descend from one spawn. A process belongs if it carries the mark, or if its parent
  * or group leader belongs. Each is remembered with its start time, so that a reused id is never signalled.
  */
 export class ProcessTree {
@@ -15,7 +15,7 @@ export class ProcessTree {
 
   /** `members` is another tree's `toString()`: the root, then those found since. */
   constructor(
-    private readonly marker: string,
+    private readonly mark: string,
     members: string,
     private readonly table: ProcessTable = processTable,
   ) {
@@ -26,8 +26,8 @@ export class ProcessTree {
     this.#born = (pairs[0]?.[1] ?? 0) - table.tolerance;
   }
 
-  static of(marker: string, root: number, table: ProcessTable = processTable): ProcessTree {
-    return new ProcessTree(marker, `${root}:${table.startOf(root)}`, table);
+  static of(mark: string, root: number, table: ProcessTable = processTable): ProcessTree {
+    return new ProcessTree(mark, `${root}:${table.startOf(root)}`, table);
   }
 
   toString(): string {
@@ -43,10 +43,9 @@ export class ProcessTree {
     });
     const marked = new Set<number>();
     for (const row of rows) {
-      const environment = row.started < this.#born ? undefined : row.environment();
-      if (environment?.includes(this.marker)) marked.add(row.pid);
-      // A process shows no environment in the middle of `exec`, so an empty one earns a second look.
-      else if (environment !== "") strangers.add(row.pid);
+      const carries = row.started >= this.#born && row.carries(this.mark);
+      if (carries) marked.add(row.pid);
+      else if (carries === false) strangers.add(row.pid);
     }
     this.#members = this.#findMembers(rows, marked);
     for (const pid of this.#members.keys()) strangers.delete(pid);

@@ -11,15 +11,18 @@ export interface Watchdog {
 }
 
 // A waiting shell costs a millisecond and no memory to speak of. Node starts only if the host is gone.
-const WAIT_FOR_HOST = 'while read -r line; do last=$line; done; [ "$last" = done ] || echo "$last" | "$@"';
+// The first line names the root, which gets the limit of mark.ts while it boots, where the system has `prlimit`.
+const WAIT_FOR_HOST = `read -r last && [ "$last" != done ] && /usr/bin/prlimit --pid "\${last%%:*}" --locks="$3:"
+while read -r line; do last=$line; done
+[ "$last" = done ] || echo "$last" | "$@"`;
 
 /** The host's death shows as the end of a pipe, which holds under systemd and in containers, where parent ids do not. */
-export function startWatchdog(marker: string, scratch: string): Watchdog {
+export function startWatchdog(mark: string, scratch: string): Watchdog {
   const [node, reaper] = programCommand("reaper");
   const [program, args] =
     process.platform === "win32"
-      ? [node, [reaper, marker, scratch]]
-      : ["/bin/sh", ["-c", WAIT_FOR_HOST, "subagent-watchdog", node, reaper, marker, scratch]];
+      ? [node, [reaper, mark, scratch]]
+      : ["/bin/sh", ["-c", WAIT_FOR_HOST, "subagent-watchdog", node, reaper, mark, scratch]];
   const child = spawn(program, args, {
     cwd: "/",
     // The host's NODE_OPTIONS may name loaders that resolve only from its own folder.

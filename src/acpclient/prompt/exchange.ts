@@ -20,6 +20,8 @@ import { failureOfEnding, isBlank, usageOf } from "./verdict.js";
 /** Updates that trail the reply are awaited in steps of this length, for as long as they keep coming. */
 const LATE_STEP_MS = 300;
 const LATE_STEPS = 10;
+/** An empty turn would fail anyway, so it can afford a longer silence. */
+const EMPTY_STEPS = 4;
 /** An agent that has stated an error and then says nothing for this long is not going to reply. */
 const SILENT_AFTER_ERROR_MS = 10_000;
 
@@ -165,10 +167,13 @@ export class Exchange {
 
   // Only a turn that looks unfinished waits, so a healthy one pays nothing.
   async #awaitLateUpdates(): Promise<void> {
-    const { lastToolId, text } = this.transcript;
-    if (!this.#runningTool() && (lastToolId !== undefined || !isBlank(text))) return;
-    for (let step = 0, seen = -1; step < LATE_STEPS && seen !== this.#updates; step++) {
-      if (this.#stoppedFor || this.io.signal.aborted || !this.connection.alive) return;
+    const { transcript, io } = this;
+    const isEmpty = (): boolean => transcript.lastToolId === undefined && isBlank(transcript.text);
+    if (!this.#runningTool() && !isEmpty()) return;
+    for (let step = 0, seen = -1; step < LATE_STEPS; step++) {
+      if (io.signal.aborted && isEmpty()) this.#stop(toFailure(abortReason(io.signal)));
+      const isQuiet = seen === this.#updates && (step >= EMPTY_STEPS || !isEmpty());
+      if (isQuiet || this.#stoppedFor || io.signal.aborted || !this.connection.alive) return;
       seen = this.#updates;
       await sleep(LATE_STEP_MS);
     }
