@@ -17,6 +17,7 @@ const loads = {
   // It exits with 3 where no agent is ready.
   "subagent doctor": node([CLI, "doctor"], [0, 3]),
 };
+const baselines = { "bare Node": evaluate(""), "Node printing one line": evaluate('process.stdout.write("ok")') };
 for (const [name, load] of Object.entries(loads)) {
-  await compare(name, { [name]: load, "bare Node": evaluate("") }, { goals: [addsAtMost(40, "bare Node")], runs: 21 });
+  await compare(name, { [name]: load, ...baselines }, { goals: [addsAtMost(40, "bare Node")], runs: 41 });
 }

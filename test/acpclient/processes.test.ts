@@ -184,17 +184,28 @@ describe("a process tree", () => {
   test("never signals a process that has only a member's id", async () => {
     const bystander = spawn("sleep", ["600"], { detached: true });
     const earlier = processTable.startOf(bystander.pid) - processTable.tolerance - 1;
-    await new ProcessTree("NO_SUCH_MARKER", `${bystander.pid}:${earlier}`).terminate(0);
+    await new ProcessTree("NO_SUCH_MARK", `${bystander.pid}:${earlier}`).terminate(0);
     assert.ok(await isAlive(bystander.pid));
-    await ProcessTree.of("NO_SUCH_MARKER", bystander.pid).terminate(0);
+    await ProcessTree.of("NO_SUCH_MARK", bystander.pid).terminate(0);
     assert.ok(!(await isAlive(bystander.pid)));
+  });
+
+  test("is whole after it is handed to the watchdog, in whatever order the system lists it", async () => {
+    const rows = [
+      { pid: 1000, parent: 999, group: 1000, started: 20, carries: () => false },
+      { pid: 999, parent: 1, group: 999, started: 10, carries: () => false },
+    ];
+    const table = { list: async () => rows, startOf: () => 10, tolerance: 0 };
+    const tree = ProcessTree.of("NO_SUCH_MARK", 999, table);
+    await tree.scan();
+    assert.deepEqual(await new ProcessTree("NO_SUCH_MARK", tree.toString(), table).scan(), [1000, 999]);
   });
 
   // The way that macOS and Windows take, here on this system's `ps`.
   test("is found through a listing program too", async () => {
     const table = tableFromProgram("ps", ["axww", "-o", "pid=,ppid=,pgid=,state=,lstart=,command="]);
     const root = execa("sh", ["-c", "sleep 600 & echo $!; wait"], { detached: true, reject: false });
-    const tree = ProcessTree.of("NO_SUCH_MARKER", root.pid, table);
+    const tree = ProcessTree.of("NO_SUCH_MARK", root.pid, table);
     const { value: child } = await root.iterable()[Symbol.asyncIterator]().next();
     assert.deepEqual(new Set(await tree.scan()), new Set([root.pid, Number(child)]));
     await tree.terminate(1000);

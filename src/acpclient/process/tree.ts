@@ -13,25 +13,26 @@ export class ProcessTree {
   #strangers = new Set<number>();
   readonly #born: number;
 
-  /** `members` is another tree's `toString()`: the root, then those found since. */
+  /** `saved` is another tree's `toString()`: its members, and when its root started. No member is older than that. */
   constructor(
     private readonly mark: string,
-    members: string,
+    saved: string,
     private readonly table: ProcessTable = processTable,
   ) {
-    const pairs = [...members.matchAll(/(\d+):(\d+)/g)].map(
+    const pairs = [...saved.matchAll(/(\d+):(\d+)/g)].map(
       ([, pid, started]) => [Number(pid), Number(started)] as const,
     );
     this.#members = new Map(pairs);
-    this.#born = (pairs[0]?.[1] ?? 0) - table.tolerance;
+    this.#born = Number(/@(-?\d+)/.exec(saved)?.[1] ?? 0);
   }
 
   static of(mark: string, root: number, table: ProcessTable = processTable): ProcessTree {
-    return new ProcessTree(mark, `${root}:${table.startOf(root)}`, table);
+    const started = table.startOf(root);
+    return new ProcessTree(mark, `${root}:${started}@${started - table.tolerance}`, table);
   }
 
   toString(): string {
-    return [...this.#members].map(([pid, started]) => `${pid}:${started}`).join(",");
+    return `${[...this.#members].map(([pid, started]) => `${pid}:${started}`).join(",")}@${this.#born}`;
   }
 
   /** Finds the living members. */
