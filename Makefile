@@ -24,7 +24,7 @@ bench: build bench/node_modules/.package-lock.json e2e/node_modules/.package-loc
 	$(WITH_TOOLS) node bench/run.mjs $(SUITES)
 
 soak: build
-	node --expose-gc bench/soak.mjs
+	$(WITH_TOOLS) node --expose-gc bench/soak.mjs
 
 clean:
 	rm -rf dist .tools node_modules e2e/node_modules bench/node_modules
