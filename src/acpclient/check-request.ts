@@ -76,7 +76,7 @@ const SETTINGS: Fields<TurnSettings> = {
   cancelTimeoutMs: DURATION,
 };
 
-const PROCESS: Fields<ProcessOptions> = {
+export const PROCESS: Fields<ProcessOptions> = {
   cwd: TEXT,
   env: ENV,
   startTimeoutMs: DURATION,

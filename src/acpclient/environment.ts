@@ -26,12 +26,10 @@ export function agentEnvironment(
   launch: Launch,
   depth: number,
 ): Env {
-  const mayInherit = ([name]: [string, unknown]): boolean =>
-    !agent.vendorKeys.test(name) || agent.adapter.credentials?.test(name) === true;
-  return {
-    ...Object.fromEntries(Object.entries(inherited).filter(mayInherit)),
-    ...passed,
-    ...launch.env,
-    [DEPTH]: String(depth),
-  };
+  return { ...withoutForeignKeys(agent, inherited), ...passed, ...launch.env, [DEPTH]: String(depth) };
+}
+
+export function withoutForeignKeys({ adapter, vendorKeys }: Agent, env: Env = {}): Env {
+  const isForeignKey = (name: string): boolean => vendorKeys.test(name) && !adapter.credentials?.test(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !isForeignKey(name)));
 }

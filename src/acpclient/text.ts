@@ -21,3 +21,8 @@ export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   return ms < 120_000 ? `${Number((ms / 1000).toFixed(1))}s` : `${Number((ms / 60_000).toFixed(1))}m`;
 }
+
+/** One word of a POSIX shell's command line, whatever it holds. */
+export function quoteForSh(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

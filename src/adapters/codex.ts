@@ -1,10 +1,11 @@
 import { dirname, join } from "node:path";
 import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
+import { projectFolders } from "../acpclient/permissions/paths.js";
 import { asString, asWire } from "../acpclient/wire-values.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
 import { modelFailure } from "./model-failure.js";
-import { projectFolders, untrustedFiles, withoutProject } from "./project-trust.js";
+import { untrustedFiles, withoutProject } from "./project-trust.js";
 import { profileFolder, visibleSignIn } from "./sign-in.js";
 import { mcpTool } from "./tool-facts.js";
 import { KEYS } from "./vendor-keys.js";

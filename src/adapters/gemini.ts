@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Adapter, Launch, RpcError, ToolFacts, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
+import { packageFile } from "../acpclient/identity.js";
 import { oneLine } from "../acpclient/text.js";
 import { asString, asWire, asWires } from "../acpclient/wire-values.js";
 import { isDistrusted } from "./gemini-trust.js";
@@ -49,8 +49,7 @@ export function gemini(options: ProgramOptions = {}): Adapter {
 
 function withAskingPolicy(launch: Launch): Launch {
   if (!launch.command.includes("--acp")) return launch;
-  const manifest = createRequire(import.meta.url).resolve("acp-subagents/package.json");
-  const policy = join(manifest, "..", "src", "adapters", "gemini-policy.toml");
+  const policy = packageFile("src", "adapters", "gemini-policy.toml");
   return { ...launch, command: [...launch.command, "--admin-policy", policy] };
 }
 

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Host, Launch } from "../acpclient/adapter.js";
 import { SubagentError } from "../acpclient/errors.js";
+import { projectFolders } from "../acpclient/permissions/paths.js";
 
 // A project's own settings can make an agent run commands, or send its key elsewhere, with no request for the policy
 // to judge. Adapters keep such settings out unless the caller vouches for the project.
@@ -20,11 +21,6 @@ export function untrustedFiles(host: Host, names: readonly string[]): string[] {
   return projectFolders(host.cwd)
     .flatMap((folder) => names.map((name) => join(folder, name)))
     .filter((file) => existsSync(file));
-}
-
-export function projectFolders(folder: string): string[] {
-  const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
-  return isTop ? [folder] : [folder, ...projectFolders(dirname(folder))];
 }
 
 /** For an agent that has no switch for a project's hooks. */

@@ -1,6 +1,4 @@
-export function quoteForSh(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
+import { quoteForSh } from "../acpclient/text.js";
 
 /** The same command line, started in `folder`. agy runs commands in PowerShell on Windows. */
 export function startingIn(folder: string, commandLine: string): string {

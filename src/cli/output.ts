@@ -20,3 +20,8 @@ export class Output {
     return text ? new Promise((resolve) => this.stream.write(text, () => resolve())) : undefined;
   }
 }
+
+/** Whether lines can be redrawn there. */
+export function isTerminal(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && process.env.TERM !== "dumb";
+}

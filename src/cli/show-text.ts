@@ -1,8 +1,9 @@
 import { relative } from "node:path";
 import { styleText } from "node:util";
+import { quoteForSh } from "../acpclient/text.js";
 import { type Event, formatDuration, oneLine, plainText, type Result, type Turn } from "../index.js";
 import { printFailure } from "./exit.js";
-import { Output } from "./output.js";
+import { isTerminal, Output } from "./output.js";
 import { StatusLine } from "./status-line.js";
 
 interface Flags {
@@ -12,7 +13,6 @@ interface Flags {
   worktree?: boolean;
 }
 
-const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== "dumb";
 const dim = (text: string): string =>
   isTerminal(process.stderr) && !process.env.NO_COLOR ? styleText("dim", text) : text;
 
@@ -118,6 +118,6 @@ function summaryOf(result: Result, flags: Flags): string[] {
 // Agents keep sessions by folder, so one whose worktree was removed cannot go on.
 function resumeAdvice({ sessionId = "", worktree }: Result, flags: Flags): string {
   if (flags.worktree && !worktree) return "";
-  const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : quoteForSh(word));
   return `; go on with ${worktree ? `--cwd ${quoted(worktree.cwd)} ` : ""}--resume ${quoted(sessionId)}`;
 }

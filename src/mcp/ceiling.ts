@@ -1,7 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { type AgentRef, type Level, oneLine, type Rules, SubagentError } from "../index.js";
+import { invalid } from "../acpclient/check-fields.js";
+import { type AgentRef, type Level, oneLine, type Rules } from "../index.js";
 import type { Agents } from "./agents.js";
 
 const LEVELS: Level[] = ["read", "edit", "all"];
@@ -27,7 +28,7 @@ export class Ceiling {
   agent(name: string): AgentRef {
     const agent = this.agents.get(name);
     if (agent) return agent;
-    throw refusal(
+    throw invalid(
       `The agent "${oneLine(name)}" is not offered.`,
       `Choose from: ${[...this.agents.keys()].join(", ")}.`,
     );
@@ -36,7 +37,7 @@ export class Ceiling {
   /** Below the highest level, `read` loses the further folders to edit. The other rules hold at every level. */
   allow(level: Level = "read"): Rules {
     if (!this.levels.includes(level)) {
-      throw refusal(`allow "${level}" is above this server's ceiling.`, "Only the user can raise it, with --allow.");
+      throw invalid(`allow "${level}" is above this server's ceiling.`, "Only the user can raise it, with --allow.");
     }
     if (level !== "read" || this.levels.length === 1) return { ...this.rules, level };
     const { editFolders = [], readFolders = [], ...rest } = this.rules;
@@ -47,7 +48,7 @@ export class Ceiling {
   folder(wanted = "."): string {
     const real = realFolder(resolve(this.folders[0] as string, wanted));
     if (real && [...this.folders, ...this.#worktrees].some((root) => holds(root, real))) return real;
-    throw refusal(
+    throw invalid(
       `${JSON.stringify(oneLine(wanted, 400))} is not an existing folder inside: ${this.folders.join(", ")}.`,
       "Choose one inside. Only the user can add folders, with --folder.",
     );
@@ -75,14 +76,14 @@ export class Ceiling {
 function givenFolder(folder: string): string {
   const real = folder && realFolder(resolve(folder));
   if (real) return real;
-  throw refusal(`--folder ${JSON.stringify(folder)} is not an existing folder.`, "Give the project's folder.");
+  throw invalid(`--folder ${JSON.stringify(folder)} is not an existing folder.`, "Give the project's folder.");
 }
 
 // Desktop hosts start their servers in the root or the home folder, which nobody chose to open to a model.
 function defaultFolder(): string {
   const here = givenFolder(".");
   if (!holds(here, realFolder(homedir()) ?? homedir())) return here;
-  throw refusal(
+  throw invalid(
     `The server was started in ${here}, which holds your whole home folder.`,
     "Say where subagents may work: subagent mcp --folder /path/to/project",
   );
@@ -98,8 +99,4 @@ function realFolder(path: string): string | undefined {
 
 function holds(root: string, path: string): boolean {
   return join(path, sep).startsWith(join(root, sep));
-}
-
-function refusal(message: string, hint: string): SubagentError {
-  return new SubagentError("invalid_request", message, hint);
 }

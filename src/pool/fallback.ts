@@ -1,7 +1,8 @@
 import type { Agent } from "../acpclient/adapter.js";
 import { type CheckedRequest, checkRequest } from "../acpclient/check-request.js";
+import { withoutForeignKeys } from "../acpclient/environment.js";
 import { type ErrorCode, SubagentError, toFailure } from "../acpclient/errors.js";
-import type { Env, Request } from "../acpclient/request.js";
+import type { Request } from "../acpclient/request.js";
 import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
 import type { TurnIo } from "../acpclient/turn.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
@@ -36,7 +37,7 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
       ...request,
       model,
       effort,
-      env: { ...visibleTo(own.agent, request.env), ...entry.env },
+      env: { ...withoutForeignKeys(own.agent, request.env), ...entry.env },
     });
   });
   return [first, ...others];
@@ -45,11 +46,6 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
 function toCandidate(ref: AgentRef, request: Request): Candidate {
   const checked = checkRequest(request);
   return { ref, agent: resolveAgent(ref, request.env), request: checked };
-}
-
-function visibleTo({ adapter, vendorKeys }: Agent, env: Env = {}): Env {
-  const isForeignKey = (name: string): boolean => vendorKeys.test(name) && !adapter.credentials?.test(name);
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !isForeignKey(name)));
 }
 
 /** Tries the candidates in order. The result is the last attempt's, with the usage of all. Never rejects. */

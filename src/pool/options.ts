@@ -9,6 +9,7 @@ import {
   SIGNAL,
   TEXT,
 } from "../acpclient/check-fields.js";
+import { PROCESS } from "../acpclient/check-request.js";
 import type { Request } from "../acpclient/request.js";
 import { isWire } from "../acpclient/wire-values.js";
 import type { Fallback, PoolOptions, Task, WaitOptions, WarmOptions } from "./types.js";
@@ -28,11 +29,7 @@ const POOL: Fields<PoolOptions> = {
 };
 
 const WARM: Fields<WarmOptions> = {
-  cwd: TEXT,
-  env: ENV,
-  startTimeoutMs: DURATION,
-  shutdownTimeoutMs: DURATION,
-  record: TEXT,
+  ...PROCESS,
   count: [
     `a whole number from 0 to ${MOST_WARM}`,
     (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= MOST_WARM,

@@ -1,16 +1,16 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { quoteForSh } from "../acpclient/text.js";
 
 /** Tells a program the path that it was started by, links unresolved, as a native program's `argv[0]` would. */
 export const ARGV0 = "SCRIPTED_AGENT_ARGV0";
 
 /** Writes a shell script, or for a `.cmd` path a batch file, that runs `command` with its own arguments added. */
 export function writeExecutable(path: string, command: readonly string[]): string {
-  const forShell = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   const forBatch = (word: string): string => `"${word.replaceAll("%", "%%")}"`;
   const text = path.endsWith(".cmd")
     ? `@set "${ARGV0}=%~f0"\r\n@${command.map(forBatch).join(" ")} %*\r\n`
-    : `#!/bin/sh\n${ARGV0}="$0" exec ${command.map(forShell).join(" ")} "$@"\n`;
+    : `#!/bin/sh\n${ARGV0}="$0" exec ${command.map(quoteForSh).join(" ")} "$@"\n`;
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
   chmodSync(path, 0o755);

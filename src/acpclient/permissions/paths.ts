@@ -49,7 +49,8 @@ export function runsThrough(way: string, names: readonly string[]): boolean {
   return names.some((name) => folded.includes(`/${name.toLowerCase()}/`));
 }
 
-/** The top of the checkout that holds `folder`, or else of the file system. */
-export function projectTop(folder: string): string {
-  return existsSync(join(folder, ".git")) || dirname(folder) === folder ? folder : projectTop(dirname(folder));
+/** `folder` and those above it, up to the top of its checkout or else of the file system. */
+export function projectFolders(folder: string): string[] {
+  const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
+  return isTop ? [folder] : [folder, ...projectFolders(dirname(folder))];
 }

@@ -4,7 +4,7 @@ import type { ToolFacts } from "../adapter.js";
 import type { ToolKind } from "../events.js";
 import type { Level, Rules, TurnSettings } from "../request.js";
 import { commandMatches } from "./commands.js";
-import { placesOf, projectTop, runsThrough, wayDown } from "./paths.js";
+import { placesOf, projectFolders, runsThrough, wayDown } from "./paths.js";
 
 /** What a tool call would do. */
 export interface Action extends ToolFacts {
@@ -104,7 +104,7 @@ export class Policy {
   #isProtected(roots: string[], place: string): boolean {
     this.#guards ??= {
       // Names count from the top of the project, so that a `cwd` of `.git/hooks` opens nothing.
-      tops: roots.map((root) => (root === this.cwd ? projectTop(root) : root)),
+      tops: roots.map((root) => (root === this.cwd ? (projectFolders(root).at(-1) as string) : root)),
       // A protected name may itself be a link to an innocent-looking place.
       places: this.#places(roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name)))),
     };

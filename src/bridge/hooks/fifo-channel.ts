@@ -3,8 +3,8 @@ import { constants, mkdirSync, openSync, readFileSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { quoteForSh } from "../../acpclient/text.js";
 import { LineSplitter } from "../../acpclient/wire/lines.js";
-import { quoteForSh } from "../quoting.js";
 import { type Channel, type Decide, verdictLine } from "./channel.js";
 
 /** Ahead of the user's PATH, which may hold folders of the project. */

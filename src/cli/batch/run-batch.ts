@@ -4,6 +4,7 @@ import { unstartedResult } from "../../acpclient/result.js";
 import { createPool, type PoolOptions, type Result, type Turn } from "../../index.js";
 import { EXIT } from "../exit.js";
 import { interruptSignal } from "../interrupt.js";
+import { isTerminal } from "../output.js";
 import { headline, jsonLine, textBlock } from "./print.js";
 import { Tally } from "./tally.js";
 import type { BatchTask } from "./task.js";
@@ -58,7 +59,7 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
 
 // The reader of a pipe may print to the same terminal at any moment, and a redraw would erase that.
 function canRedraw(): boolean {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return false;
+  if (!isTerminal(process.stderr)) return false;
   const stdout = fstatSync(process.stdout.fd);
   return !stdout.isFIFO() && !stdout.isSocket();
 }

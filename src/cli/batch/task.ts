@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
+import { invalid } from "../../acpclient/check-fields.js";
 import { messageOf } from "../../acpclient/errors.js";
 import { isWire } from "../../acpclient/wire-values.js";
-import { type AgentRef, custom, type Request, SubagentError, type Task, validateTask } from "../../index.js";
+import { type AgentRef, custom, type Request, type Task, validateTask } from "../../index.js";
 import { parseDuration } from "../arguments.js";
 import { readJsonFile } from "../input.js";
 
@@ -70,8 +71,4 @@ function withMilliseconds(fields: Fields): Fields {
     delete converted[name];
   }
   return converted;
-}
-
-function invalid(message: string, hint: string): SubagentError {
-  return new SubagentError("invalid_request", message, hint);
 }

@@ -7,6 +7,7 @@ import {
   install,
   login,
 } from "../../index.js";
+import { isTerminal } from "../output.js";
 import { say } from "./say.js";
 
 const BAR_CELLS = 24;
@@ -16,7 +17,7 @@ const LOG_LINE_MS = 10_000;
 
 /** Installs, with progress and the outcome on stderr. */
 export async function installAndShow(agent: string, options: InstallOptions): Promise<Installed> {
-  const live = process.stderr.isTTY && process.env.TERM !== "dumb";
+  const live = isTerminal(process.stderr);
   const bar = live ? (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true }) : undefined;
   let [startedAt, shownAt] = [0, 0];
 

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { packageFile } from "../../acpclient/identity.js";
 import { doctor } from "../../index.js";
 
 /** The ways to reach Antigravity, best first. */
@@ -32,6 +31,5 @@ export async function findRoute(): Promise<string> {
 
 /** Hints name our command, which `pi install` does not put on PATH. */
 export function commandNote(): string {
-  const root = dirname(createRequire(import.meta.url).resolve("acp-subagents/package.json"));
-  return `Without \`subagent\` on PATH, run: node ${JSON.stringify(join(root, "dist", "cli.js"))}`;
+  return `Without \`subagent\` on PATH, run: node ${JSON.stringify(packageFile("dist", "cli.js"))}`;
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { wayDown } from "../../acpclient/permissions/paths.js";
 import type { Env } from "../../acpclient/request.js";
 import { Git, worktreeError } from "./git.js";
 import { findRepository, type Repository, type Snapshot, takeSnapshot } from "./snapshot.js";
@@ -61,8 +62,7 @@ export function pinnedTo(path: string, gitFolder: string): Env {
 }
 
 export function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== ".." && !isAbsolute(route);
+  return wayDown(folder, path) !== undefined;
 }
 
 // Outside the caller's tree, so that its tools never see the copies, and outside the temp folder, which gets emptied.

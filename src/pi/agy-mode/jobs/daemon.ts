@@ -36,6 +36,7 @@ export async function startDaemon(pi: Pi, command: string, cwd: string): Promise
   };
 }
 
+// Not the library's own: importing that would load the whole library whenever pi starts.
 export function quote(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
