@@ -2,8 +2,8 @@ import type { Choice } from "./acpclient/adapter.js";
 import { checkRequest, checkSessionOptions } from "./acpclient/check-request.js";
 import type { ProcessOptions, Request, SessionOptions } from "./acpclient/request.js";
 import type { Result } from "./acpclient/result.js";
-import { openAgentSession, type Session } from "./acpclient/session.js";
-import { createTurn, type Turn } from "./acpclient/turn.js";
+import { openAgentSession, type Session } from "./acpclient/session/session.js";
+import { createTurn, type Turn } from "./acpclient/turn/turn.js";
 import { type AgentRef, resolveAgent } from "./adapters/index.js";
 import { performTask } from "./pool/task.js";
 

@@ -16,16 +16,18 @@ const MAY_IMPORT = {
   adapters: ["acpclient"],
   bridge: ["acpclient", "adapters"],
   testing: ["acpclient"],
-  pool: ["acpclient", "adapters"],
+  worktree: ["acpclient"],
+  "report.ts": ["acpclient"],
+  pool: ["acpclient", "adapters", "worktree"],
   install: ["acpclient", "adapters"],
   "run.ts": ["acpclient", "adapters", "pool"],
-  "index.ts": ["acpclient", "adapters", "pool", "install", "run.ts"],
+  "index.ts": ["acpclient", "adapters", "pool", "install", "report.ts", "run.ts"],
   mcp: ["index.ts"],
   pi: ["index.ts"],
   cli: ["index.ts", "mcp", "bridge"],
 };
 /** Small helpers with no part in running an agent, which any layer may use. */
-const PLUMBING = /^acpclient\/(check-fields|errors|identity|limits|result|text|waiting|wire-values|wire\/lines)\.ts$/;
+const PLUMBING = /^acpclient\/(check-fields|errors|identity|limits|result|text|waiting|wire\/(values|lines))\.ts$/;
 
 const partOf = (file) => file.split("/")[0];
 const importsOf = (file) =>

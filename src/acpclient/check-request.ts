@@ -17,7 +17,6 @@ import {
   TEXTS,
 } from "./check-fields.js";
 import { formatSize, LIMITS } from "./limits.js";
-import { compileOutput } from "./output/index.js";
 import type {
   Attachment,
   ProcessOptions,
@@ -27,7 +26,8 @@ import type {
   TurnRequest,
   TurnSettings,
 } from "./request.js";
-import { isWire } from "./wire-values.js";
+import { compileOutput } from "./turn/schema/index.js";
+import { isWire } from "./wire/values.js";
 
 export type CheckedSessionOptions = SessionOptions & { cwd: string };
 export type CheckedRequest = Request & { cwd: string };

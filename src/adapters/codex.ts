@@ -1,14 +1,14 @@
 import { dirname, join } from "node:path";
 import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
-import { projectFolders } from "../acpclient/permissions/paths.js";
-import { asString, asWire } from "../acpclient/wire-values.js";
-import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
-import { modelFailure } from "./model-failure.js";
-import { untrustedFiles, withoutProject } from "./project-trust.js";
-import { profileFolder, visibleSignIn } from "./sign-in.js";
-import { mcpTool } from "./tool-facts.js";
-import { KEYS } from "./vendor-keys.js";
+import { projectFolders } from "../acpclient/paths.js";
+import { asString, asWire } from "../acpclient/wire/values.js";
+import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
+import { modelFailure } from "./shared/model-failure.js";
+import { untrustedFiles, withoutProject } from "./shared/project-trust.js";
+import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
+import { mcpTool } from "./shared/tool-facts.js";
+import { KEYS } from "./shared/vendor-keys.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
 const SIGN_IN = "Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.";

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
-import { asString, asWire, asWires } from "../acpclient/wire-values.js";
-import { errorInLastChunk } from "./error-text.js";
-import { locateProgram, type ProgramOptions, withEnv } from "./locate.js";
-import { modelFailure, quotaFailure } from "./model-failure.js";
-import { profileFolder, visibleSignIn } from "./sign-in.js";
-import { mcpTool } from "./tool-facts.js";
-import { KEYS } from "./vendor-keys.js";
+import { asString, asWire, asWires } from "../acpclient/wire/values.js";
+import { errorInLastChunk } from "./shared/error-text.js";
+import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
+import { modelFailure, quotaFailure } from "./shared/model-failure.js";
+import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
+import { mcpTool } from "./shared/tool-facts.js";
+import { KEYS } from "./shared/vendor-keys.js";
 
 const PROGRAM = { agent: "cursor", names: ["cursor-agent", "agent"], args: ["acp"] };
 const SIGN_IN = "Run `cursor-agent login`, or set CURSOR_API_KEY.";

@@ -1,6 +1,6 @@
 import type { Adapter } from "../acpclient/adapter.js";
 import { SubagentError } from "../acpclient/errors.js";
-import { type CommandLine, resolveCommand } from "./command-line.js";
+import { type CommandLine, resolveCommand } from "./shared/command-line.js";
 
 export interface CustomOptions {
   /** The program and its arguments. No shell reads it. */

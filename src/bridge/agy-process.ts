@@ -4,7 +4,7 @@ import { type Failure, failure } from "../acpclient/errors.js";
 import { type Exit, type Supervised, supervise } from "../acpclient/process/supervise.js";
 import { settlesWithin } from "../acpclient/waiting.js";
 import { LineSplitter } from "../acpclient/wire/lines.js";
-import { asString, asWire } from "../acpclient/wire-values.js";
+import { asString, asWire } from "../acpclient/wire/values.js";
 import { failureIn, knownFailure } from "../adapters/agy-cli/failures.js";
 import { type Agy, parseLine } from "./agy.js";
 import { MAX_LINE } from "./limits.js";

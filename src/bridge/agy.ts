@@ -1,6 +1,6 @@
 import type { Wire } from "../acpclient/adapter.js";
 import type { Env } from "../acpclient/request.js";
-import { asWire } from "../acpclient/wire-values.js";
+import { asWire } from "../acpclient/wire/values.js";
 import { extraArgs } from "../adapters/agy-cli/extra-args.js";
 
 /** The agy that the bridge drives. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { lock } from "proper-lockfile";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
-import { homeFolder } from "../adapters/installed.js";
+import { homeFolder } from "../adapters/shared/installed.js";
 import { parseLine } from "./agy.js";
 import { unknownConversation } from "./agy-process.js";
 

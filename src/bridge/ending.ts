@@ -1,6 +1,6 @@
 import type { Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
-import { asString, asWires } from "../acpclient/wire-values.js";
+import { asString, asWires } from "../acpclient/wire/values.js";
 import { failureIn } from "../adapters/agy-cli/failures.js";
 
 /** What the stream showed of a turn. */

@@ -1,4 +1,4 @@
-import { placesOf, wayDown } from "../acpclient/permissions/paths.js";
+import { placesOf, wayDown } from "../acpclient/paths.js";
 
 /** Whether `path` surely lies in `folder`, with all links followed. Both are absolute. */
 export function isInside(folder: string, path: string): boolean {

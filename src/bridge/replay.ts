@@ -1,4 +1,4 @@
-import { asString, asWire } from "../acpclient/wire-values.js";
+import { asString, asWire } from "../acpclient/wire/values.js";
 import type { Client } from "./client.js";
 import { textContent } from "./tools/call.js";
 import { callId } from "./tools/calls.js";

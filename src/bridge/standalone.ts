@@ -1,4 +1,4 @@
-import { agentEnvironment, nextDepth } from "../acpclient/environment.js";
+import { agentEnvironment, nextDepth } from "../acpclient/process/environment.js";
 import { locateAgyCli } from "../adapters/agy-cli/index.js";
 import { servesAcp } from "../adapters/agy-cli/version.js";
 import { resolveAgent } from "../adapters/index.js";

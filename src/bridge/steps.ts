@@ -1,6 +1,6 @@
 import type { Wire } from "../acpclient/adapter.js";
 import type { Usage } from "../acpclient/events.js";
-import { asNumber, asString, asWire, isWire } from "../acpclient/wire-values.js";
+import { asNumber, asString, asWire, isWire } from "../acpclient/wire/values.js";
 
 /** One `step_update` of agy's stream. */
 export interface Step {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import type { Wire } from "../acpclient/adapter.js";
 import { LineSplitter } from "../acpclient/wire/lines.js";
-import { asNumber, asString, asWires } from "../acpclient/wire-values.js";
+import { asNumber, asString, asWires } from "../acpclient/wire/values.js";
 import { parseLine } from "./agy.js";
 import { MAX_LINE } from "./limits.js";
 

@@ -5,7 +5,7 @@ import type { Failure } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
 import { addUsage } from "../acpclient/result.js";
 import { abortReason, onAbort, unlessAborted } from "../acpclient/waiting.js";
-import { asString } from "../acpclient/wire-values.js";
+import { asString } from "../acpclient/wire/values.js";
 import type { AgyProcess, Listener } from "./agy-process.js";
 import { Answer } from "./answer.js";
 import type { Client } from "./client.js";

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { isatty } from "node:tty";
 import { messageOf } from "../acpclient/errors.js";
 import { formatSize, LIMITS } from "../acpclient/limits.js";
-import { isWire } from "../acpclient/wire-values.js";
+import { isWire } from "../acpclient/wire/values.js";
 import { SubagentError } from "../index.js";
 
 /** Reads a file or stdin as text. `what` names it in errors. */

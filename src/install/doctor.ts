@@ -4,7 +4,7 @@ import { type Failure, SubagentError, toFailure } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
 import { abortReason } from "../acpclient/waiting.js";
 import { type AgentRef, agentNames, installedIds, resolveAgent } from "../adapters/index.js";
-import { installFolder, readInstallRecord } from "../adapters/installed.js";
+import { installFolder, readInstallRecord } from "../adapters/shared/installed.js";
 import { isWhole } from "./folder/contents.js";
 
 export interface DoctorOptions {

@@ -4,7 +4,7 @@ import { messageOf, SubagentError } from "../acpclient/errors.js";
 import { oneLine } from "../acpclient/text.js";
 import { abortReason, onAbort } from "../acpclient/waiting.js";
 import { findBuiltIn } from "../adapters/index.js";
-import { type InstallRecord, installFolder, readInstallRecord, recordedCommand } from "../adapters/installed.js";
+import { type InstallRecord, installFolder, readInstallRecord, recordedCommand } from "../adapters/shared/installed.js";
 import { checkProcessor } from "./antigravity/requirements.js";
 import { isWhole } from "./folder/contents.js";
 import { stagingFolders, withStaging } from "./folder/staging.js";

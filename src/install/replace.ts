@@ -2,7 +2,7 @@ import { chmodSync, existsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
-import { type InstallRecord, RECORD_FILE } from "../adapters/installed.js";
+import { type InstallRecord, RECORD_FILE } from "../adapters/shared/installed.js";
 import { BAD_ARCHIVE_HINT } from "./archive/members.js";
 import type { Transfer } from "./download/download.js";
 import { readContents, writeContents } from "./folder/contents.js";

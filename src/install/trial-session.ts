@@ -1,6 +1,6 @@
 import type { Agent, Host } from "../acpclient/adapter.js";
 import { checkSessionOptions } from "../acpclient/check-request.js";
-import { openAgentSession } from "../acpclient/session.js";
+import { openAgentSession } from "../acpclient/session/session.js";
 import type { Diagnosis, DoctorOptions } from "./doctor.js";
 
 /** The two conventions by which programs are told to open no browser. An adapter's own values win. */

@@ -1,7 +1,7 @@
 import { SubagentError } from "../acpclient/errors.js";
 import type { Event } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
-import type { Turn } from "../acpclient/turn.js";
+import type { Turn } from "../acpclient/turn/turn.js";
 import { MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
 import type { AgentRef } from "../adapters/index.js";
 import { ignoringErrors } from "./listeners.js";

@@ -1,10 +1,10 @@
 import type { Agent } from "../acpclient/adapter.js";
 import { type CheckedRequest, checkRequest } from "../acpclient/check-request.js";
-import { withoutForeignKeys } from "../acpclient/environment.js";
 import { type ErrorCode, SubagentError, toFailure } from "../acpclient/errors.js";
+import { withoutForeignKeys } from "../acpclient/process/environment.js";
 import type { Request } from "../acpclient/request.js";
 import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
-import type { TurnIo } from "../acpclient/turn.js";
+import type { TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
 import { splitTask } from "./options.js";
 import type { Task } from "./types.js";

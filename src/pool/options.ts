@@ -11,7 +11,7 @@ import {
 } from "../acpclient/check-fields.js";
 import { PROCESS } from "../acpclient/check-request.js";
 import type { Request } from "../acpclient/request.js";
-import { isWire } from "../acpclient/wire-values.js";
+import { isWire } from "../acpclient/wire/values.js";
 import type { Fallback, PoolOptions, Task, WaitOptions, WarmOptions } from "./types.js";
 
 const MOST_WARM = 64;

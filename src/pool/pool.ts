@@ -3,7 +3,7 @@ import { SubagentError } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
-import { createTurn, type Turn, type TurnIo } from "../acpclient/turn.js";
+import { createTurn, type Turn, type TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
 import { BackgroundRuns } from "./background.js";
 import { type Candidate, candidatesFor, tryInTurn } from "./fallback.js";

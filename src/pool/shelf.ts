@@ -1,5 +1,5 @@
-import type { Connection } from "../acpclient/connection.js";
 import { abortReason, MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
+import type { Connection } from "../acpclient/wire/connection.js";
 
 /** A spawn stalls the host for some milliseconds, so the task that took a process gets its prompt out first. */
 const REFILL_DELAY_MS = 100;

@@ -1,7 +1,7 @@
 import type { Event, Usage } from "../acpclient/events.js";
 import type { Env, ProcessOptions, Request } from "../acpclient/request.js";
 import type { Result } from "../acpclient/result.js";
-import type { Turn } from "../acpclient/turn.js";
+import type { Turn } from "../acpclient/turn/turn.js";
 import type { AgentRef } from "../adapters/index.js";
 
 export interface PoolOptions {

@@ -1,6 +1,6 @@
 import type { Agent } from "../acpclient/adapter.js";
-import { connect } from "../acpclient/connection.js";
 import type { ProcessOptions } from "../acpclient/request.js";
+import { connect } from "../acpclient/wire/connection.js";
 import type { AgentRef } from "../adapters/index.js";
 import { Shelf } from "./shelf.js";
 

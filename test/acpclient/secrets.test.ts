@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { faults } from "acp-subagents/testing";
 import fc from "fast-check";
-import { Redactor } from "../../src/acpclient/redact.js";
+import { Redactor } from "../../src/acpclient/outlet/redactor.js";
 import { sandbox } from "../support/sandbox.js";
 import { play } from "../support/turns.js";
 

@@ -3,8 +3,8 @@ import { describe, test } from "node:test";
 import { agy, run } from "acp-subagents";
 import { agyServer } from "acp-subagents/testing";
 import fc from "fast-check";
-import { EFFORT_LEVELS, matchEffort } from "../../src/adapters/effort.js";
-import { matchModel } from "../../src/adapters/models.js";
+import { EFFORT_LEVELS, matchEffort } from "../../src/adapters/shared/effort.js";
+import { matchModel } from "../../src/adapters/shared/models.js";
 import { sandbox } from "../support/sandbox.js";
 
 const choices = (labels) => Object.entries<string>(labels).map(([id, label]) => ({ id, label: label || id }));

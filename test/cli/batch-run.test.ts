@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import { repository } from "../pool/repository.js";
 import { eventually, sandbox } from "../support/sandbox.js";
+import { repository } from "../worktree/repository.js";
 import { batch, resultsById, taskFor } from "./batch-support.js";
 
 const ON_TERMINAL = {

@@ -4,8 +4,8 @@ import { delimiter, join } from "node:path";
 import { describe, test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { execa } from "execa";
-import { repository } from "../pool/repository.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
+import { repository } from "../worktree/repository.js";
 import { runExample } from "./run-example.js";
 
 const json = (value) => JSON.stringify(value);

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import { repository } from "../pool/repository.js";
 import { eventually, isAlive, sandbox, subagent } from "../support/sandbox.js";
+import { repository } from "../worktree/repository.js";
 import { hostFor } from "./host.js";
 
 const gated = () => scriptedAgent([{ gate: "end" }, { echo: "prompt" }]);

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import { repository } from "../pool/repository.js";
 import { eventually } from "../support/sandbox.js";
+import { repository } from "../worktree/repository.js";
 import { hostFor } from "./host.js";
 
 test("a result is marked as untrusted, and its session can be resumed", async (t) => {

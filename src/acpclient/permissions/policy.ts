@@ -2,9 +2,9 @@ import { statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import type { ToolFacts } from "../adapter.js";
 import type { ToolKind } from "../events.js";
+import { placesOf, projectFolders, runsThrough, wayDown } from "../paths.js";
 import type { Level, Rules, TurnSettings } from "../request.js";
 import { commandMatches } from "./commands.js";
-import { placesOf, projectFolders, runsThrough, wayDown } from "./paths.js";
 
 /** What a tool call would do. */
 export interface Action extends ToolFacts {

@@ -1,5 +1,5 @@
 import type { Wire } from "../adapter.js";
-import { asString, asWire, isWire } from "../wire-values.js";
+import { asString, asWire, isWire } from "./values.js";
 
 /** A frame that carries a chunk of text, and its line on both sides of that text. */
 interface ChunkShape {

@@ -2,7 +2,7 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import type { Wire } from "../adapter.js";
 import { messageOf, SubagentError } from "../errors.js";
 import { IDENTITY } from "../identity.js";
-import type { Redactor } from "../redact.js";
+import type { Redactor } from "../outlet/redactor.js";
 import { chunkTextOf, withChunkText } from "./frames.js";
 
 /** Writes a run's traffic, redacted, as one JSON object a line. docs/guarantees.md gives the format. */

@@ -1,7 +1,7 @@
 import type { ToolFacts, Wire } from "../../acpclient/adapter.js";
 import type { ToolCall } from "../../acpclient/events.js";
-import { asString, asWire } from "../../acpclient/wire-values.js";
-import { mcpTool } from "../tool-facts.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
+import { mcpTool } from "../shared/tool-facts.js";
 
 /** The arguments by which agy's tools, of either vocabulary, name a file or folder. */
 export const PATH_ARGS = ["Path", "TargetFile", "AbsolutePath", "DirectoryPath", "SearchPath", "SearchDirectory"];

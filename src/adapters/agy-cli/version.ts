@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import type { Host } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { compareVersions } from "../model-name.js";
-import { VENDOR_KEYS } from "../vendor-keys.js";
+import { compareVersions } from "../shared/model-name.js";
+import { VENDOR_KEYS } from "../shared/vendor-keys.js";
 import { probe } from "./probe.js";
 
 const FIRST_WITH_STDIN_SESSION = [1, 1, 15];

@@ -1,6 +1,6 @@
 import type { Wire } from "../../acpclient/adapter.js";
 import { messageOf } from "../../acpclient/errors.js";
-import { asNumber, asString, asWire } from "../../acpclient/wire-values.js";
+import { asNumber, asString, asWire } from "../../acpclient/wire/values.js";
 
 /** A tool call that agy holds back until the hook answers. */
 export interface HookCall {

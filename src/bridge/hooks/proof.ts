@@ -1,6 +1,6 @@
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { asString, asWire, asWires } from "../../acpclient/wire-values.js";
+import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
 import { knownFailure } from "../../adapters/agy-cli/failures.js";
 import { probe } from "../../adapters/agy-cli/probe.js";
 import { type Agy, parseLine } from "../agy.js";

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import type { ToolCallContent } from "@agentclientprotocol/sdk/unstable";
-import { asString, asWires } from "../../acpclient/wire-values.js";
+import { asString, asWires } from "../../acpclient/wire/values.js";
 import { MAX_DIFF_BYTES } from "../limits.js";
 import type { ToolUse } from "./vocabulary.js";
 

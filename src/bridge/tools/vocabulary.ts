@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { ToolCall, ToolKind } from "@agentclientprotocol/sdk/unstable";
 import type { Wire } from "../../acpclient/adapter.js";
 import { oneLine } from "../../acpclient/text.js";
-import { asString } from "../../acpclient/wire-values.js";
+import { asString } from "../../acpclient/wire/values.js";
 import { pathsIn } from "../../adapters/agy-cli/tools.js";
 
 /** Both of agy's vocabularies: the documented one, and that of 1.4 and later. Any other tool is of kind `other`. */

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { messageOf } from "../../acpclient/errors.js";
-import { isWire } from "../../acpclient/wire-values.js";
+import { isWire } from "../../acpclient/wire/values.js";
 import { oneLine, SubagentError } from "../../index.js";
 import { readText } from "../input.js";
 import { type BatchTask, type Defaults, readTask } from "./task.js";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { invalid } from "../../acpclient/check-fields.js";
 import { messageOf } from "../../acpclient/errors.js";
-import { isWire } from "../../acpclient/wire-values.js";
+import { isWire } from "../../acpclient/wire/values.js";
 import { type AgentRef, custom, type Request, type Task, validateTask } from "../../index.js";
 import { parseDuration } from "../arguments.js";
 import { readJsonFile } from "../input.js";

@@ -1,11 +1,11 @@
 import { tmpdir } from "node:os";
 import type { Adapter, Agent } from "../../acpclient/adapter.js";
-import { connect } from "../../acpclient/connection.js";
 import { type Failure, failure, SubagentError } from "../../acpclient/errors.js";
 import type { Env } from "../../acpclient/request.js";
 import { formatDuration, oneLine } from "../../acpclient/text.js";
 import { unlessAborted, withDeadline } from "../../acpclient/waiting.js";
-import { asString, asWire } from "../../acpclient/wire-values.js";
+import { connect } from "../../acpclient/wire/connection.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
 import { type AuthMethod, PERSONAL_TERMS } from "./methods.js";
 import { deliverRedirect, redirectOf } from "./redirect.js";
 

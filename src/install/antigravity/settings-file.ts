@@ -11,7 +11,7 @@ import {
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
-import { asWire, isWire } from "../../acpclient/wire-values.js";
+import { asWire, isWire } from "../../acpclient/wire/values.js";
 import { type Changes, edited, parse } from "./settings-text.js";
 
 /** Antigravity's settings.json, which is the user's and is shared with their other clients. */

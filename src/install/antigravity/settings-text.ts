@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import Hjson from "hjson";
 import { applyEdits, modify, type ParseError, parse as parseJsonc } from "jsonc-parser";
 import type { Wire } from "../../acpclient/adapter.js";
-import { asWire, isWire } from "../../acpclient/wire-values.js";
+import { asWire, isWire } from "../../acpclient/wire/values.js";
 
 /** Values to set, by section and key. `undefined` removes one. */
 export type Changes = Record<string, Wire>;

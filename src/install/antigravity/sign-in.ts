@@ -1,8 +1,8 @@
 import type { Agent, Host } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { checkAuthType } from "../../adapters/agy-preflight.js";
-import { type AgySettings, readAgySettings } from "../../adapters/agy-settings.js";
+import { checkAuthType } from "../../adapters/agy/preflight.js";
+import { type AgySettings, readAgySettings } from "../../adapters/agy/settings.js";
 import type { Login, LoginOptions } from "../login.js";
 import { AUTH_METHODS, type AuthMethod, METHODS_HINT, PERSONAL_TERMS } from "./methods.js";
 import { SettingsFile } from "./settings-file.js";

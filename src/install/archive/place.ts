@@ -2,7 +2,7 @@ import { chmodSync, linkSync, mkdirSync, renameSync, symlinkSync } from "node:fs
 import { dirname, join, posix } from "node:path";
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { OWN_PREFIX } from "../../adapters/installed.js";
+import { OWN_PREFIX } from "../../adapters/shared/installed.js";
 import { BAD_ARCHIVE_HINT, type Member } from "./members.js";
 
 /** `path` in its plain relative form, `""` for the folder itself, or `undefined` if it could lead outside on any system. */

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { OWN_PREFIX } from "../../adapters/installed.js";
+import { OWN_PREFIX } from "../../adapters/shared/installed.js";
 
 export const CONTENTS_FILE = `${OWN_PREFIX}files.json`;
 

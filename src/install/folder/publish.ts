@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, posix } from "node:path";
 import { SubagentError } from "../../acpclient/errors.js";
-import { RECORD_FILE } from "../../adapters/installed.js";
+import { RECORD_FILE } from "../../adapters/shared/installed.js";
 import { innerPath } from "../archive/place.js";
 import { CONTENTS_FILE } from "./contents.js";
 

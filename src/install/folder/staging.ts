@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SubagentError } from "../../acpclient/errors.js";
 import { removeScratch } from "../../acpclient/process/scratch.js";
-import { OWN_PREFIX } from "../../adapters/installed.js";
+import { OWN_PREFIX } from "../../adapters/shared/installed.js";
 import { rollBack, STAGED } from "./publish.js";
 
 const STAGING_PREFIX = `${OWN_PREFIX}staging-`;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { InstallRecord } from "../../adapters/installed.js";
+import type { InstallRecord } from "../../adapters/shared/installed.js";
 import type { PackageRelease } from "../registry/release.js";
 import { runManager, type Workplace } from "./manager.js";
 

@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import type { Wire } from "../../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { asString, asWire, asWires } from "../../acpclient/wire-values.js";
+import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
 import { download, type Transfer } from "../download/download.js";
 import { publicAddress } from "../download/request.js";
 

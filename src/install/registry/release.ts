@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Wire } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
-import { asString, asWire, isWire } from "../../acpclient/wire-values.js";
+import { asString, asWire, isWire } from "../../acpclient/wire/values.js";
 import { innerPath } from "../archive/place.js";
 import { publicAddress } from "../download/request.js";
 import type { Platform } from "../types.js";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { z } from "zod";
-import { askForOutput, compileOutput } from "../../../src/acpclient/output/index.js";
+import { askForOutput, compileOutput } from "../../../src/acpclient/turn/schema/index.js";
 import "../../support/sandbox.js";
 
 const OBJECT = { type: "object", required: ["n"] };

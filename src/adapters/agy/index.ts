@@ -1,0 +1,39 @@
+import { resolve } from "node:path";
+import type { Adapter } from "../../acpclient/adapter.js";
+import { type ProgramOptions, withEnv } from "../shared/locate.js";
+import { KEYS } from "../shared/vendor-keys.js";
+import { failureInLog, failureInReply, failureInText } from "./failures.js";
+import { locateAgy } from "./launch.js";
+import { AGY_SIGN_IN, agyPreflight } from "./preflight.js";
+import { amendTool, isQuestion, toolFacts } from "./tools.js";
+
+export interface AgyOptions extends ProgramOptions {
+  /** A folder to use as `GEMINI_HOME`, apart from the user's hooks, MCP servers and skills. It needs its own sign-in. */
+  home?: string;
+}
+
+const CANCEL_TEXT = /^\s*(context canceled|The request was cancelled by the client\.)\s*$/;
+
+/** Google Antigravity's ACP server, `agy_acp_server`. */
+export function agy(options: AgyOptions = {}): Adapter {
+  const { home } = options;
+  const profile = home ? { GEMINI_HOME: home.startsWith("~") ? home : resolve(home) } : {};
+  return {
+    name: "agy",
+    locate: ({ env }) => withEnv(locateAgy(options, env), profile),
+    signIn: ({ env, cwd }) => agyPreflight({ env: { ...env, ...profile }, cwd }),
+    signInHint: AGY_SIGN_IN,
+    credentials: KEYS.google,
+    askingModes: ["default"],
+    // With this tool on, versions from 1.4.2 write a skill into the workspace. Older ones do not know its name.
+    sessionMeta: ({ version = "" }) =>
+      /^(agy_acp_server|1\.[0-3]\.)/.test(version) ? undefined : { agy: { disabledTools: ["run_workflow"] } },
+    failureInLog,
+    failureInText,
+    failureInReply,
+    isNotice: (chunk, { cancelled }) => cancelled && CANCEL_TEXT.test(chunk),
+    amendTool,
+    toolFacts,
+    isQuestion,
+  };
+}

@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { Adapter, RpcError, ToolFacts, Wire } from "../../acpclient/adapter.js";
+import { type Failure, failure } from "../../acpclient/errors.js";
+import type { ToolCall } from "../../acpclient/events.js";
+import { oneLine } from "../../acpclient/text.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
+import { locateProgram, type ProgramOptions } from "../shared/locate.js";
+import { modelFailure, quotaFailure } from "../shared/model-failure.js";
+import { withoutProject } from "../shared/project-trust.js";
+import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
+import { mcpTool } from "../shared/tool-facts.js";
+import { KEYS } from "../shared/vendor-keys.js";
+import { actingSettings, askingOptions } from "./options.js";
+
+const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
+const SIGN_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
+const VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+/** Anthropic's Claude, through `claude-agent-acp`. */
+export function claude(options: ProgramOptions = {}): Adapter {
+  return {
+    name: "claude",
+    locate: ({ env }) => locateProgram(PROGRAM, options, env),
+    prepare(launch, host) {
+      const file = actingSettings(host);
+      return file ? withoutProject(launch, file, "CLAUDE.md") : launch;
+    },
+    signIn(host) {
+      const stored = join(profileFolder(host, "CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json");
+      return visibleSignIn(host.env, VARIABLES, [stored], SIGN_IN);
+    },
+    signInHint: SIGN_IN,
+    credentials: KEYS.anthropic,
+    // It starts in `auto`, where a model decides what may run.
+    askingModes: ["default"],
+    sessionMeta: (_agent, host) => ({ claudeCode: { options: askingOptions(host) } }),
+    failureInReply,
+    toolFacts,
+  };
+}
+
+function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
+  const name = asString(frame.name) ?? "";
+  const input = asWire(call.input);
+  if (name === "Grep" || name === "Glob") {
+    const folder = asString(input.path) || ".";
+    const pattern = name === "Glob" ? (asString(input.pattern) ?? "") : "";
+    return { paths: pattern ? [folder, /^(~|\w:)?[/\\]/.test(pattern) ? pattern : `${folder}/${pattern}`] : [folder] };
+  }
+  const server = asString(asWire(asWire(asWire(frame._meta).claudeCode).mcpServer).name);
+  const prefix = `mcp__${server?.replace(/[^\w-]/g, "_")}__`;
+  if (name.startsWith(prefix)) return mcpTool(server, name.slice(prefix.length));
+  const [, named, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  return mcpTool(named, tool);
+}
+
+function failureInReply({ message, data }: RpcError): Failure | undefined {
+  const { errorKind, resetsAt } = asWire(data);
+  const text = message.replace(/^Internal error: /, "");
+  switch (errorKind) {
+    case "rate_limit":
+    case "billing_error":
+    case "account_on_hold":
+      return quotaFailure(text, asString(resetsAt));
+    case "authentication_failed":
+    case "oauth_org_not_allowed":
+    case "cloud_credential_error":
+      return failure("auth_required", oneLine(text, 600), SIGN_IN);
+    case "model_not_found":
+      return failure("unknown_model", oneLine(text, 600), "Run `subagent models claude`.");
+    case "max_output_tokens":
+      return failure("truncated", oneLine(text, 600), "Ask for less at a time.");
+    case "transport_lost":
+    case "worker_shutdown":
+      return failure("crashed", oneLine(text, 600), "Run again, with `resume` to go on.");
+    case "invalid_request":
+      return modelFailure(text, SIGN_IN, 400);
+    default:
+      return errorKind ? modelFailure(text, SIGN_IN) : undefined;
+  }
+}

@@ -1,0 +1,27 @@
+import { type Failure, failure } from "../../acpclient/errors.js";
+import { oneLine } from "../../acpclient/text.js";
+import { resetTime } from "./reset-time.js";
+
+const STATUS = /\b(?:HTTP|code|status|error|rejected)\W{1,3}([45]\d\d)\b/i;
+const QUOTA = /quota|RESOURCE_EXHAUSTED|(rate|usage)[ _-]limit|too many requests|credit balance|out of credits/i;
+const BAD_KEY = /UNAUTHENTICATED|API[ _]key (not valid|invalid|expired)|invalid[ _]api[ _]key|authentication failed/i;
+const LASTING = /location is not supported|context (window|length)|prompt is too long/i;
+const MESSAGE_LIMIT = 600;
+
+/** Sorts an error of the model's service by its HTTP status, which is read from the text unless given, and its words. */
+export function modelFailure(text: string, signInHint: string, knownStatus?: number): Failure {
+  const message = oneLine(text, MESSAGE_LIMIT) || "The model's service failed and gave no reason.";
+  const status = knownStatus ?? Number(STATUS.exec(message)?.[1]);
+  if (status === 429 || status === 402 || (status !== 401 && QUOTA.test(message))) return quotaFailure(message);
+  if (status === 401 || BAD_KEY.test(message)) return failure("auth_required", message, signInHint);
+  if ((status < 500 && status !== 408 && status !== 409) || LASTING.test(message)) {
+    const hint = "The model's service refused this request. Mend what it names, or use another model.";
+    return failure("model_error", message, hint, { retryable: false });
+  }
+  return failure("model_error", message, "Try again in a moment, or use another model.");
+}
+
+export function quotaFailure(text: string, resetAt = resetTime(text)): Failure {
+  const hint = `Try again ${resetAt ? `after ${resetAt}` : "later"}, or use another model or agent.`;
+  return failure("quota", oneLine(text, MESSAGE_LIMIT), hint, { resetAt });
+}
