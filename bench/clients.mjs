@@ -6,9 +6,9 @@ const home = scratchFolder();
 export const ISOLATED = { cwd: scratchFolder(), env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home } };
 
 /** One contender for each client. `figures` picks what to compare from the report of one-turn.mjs. */
-export function everyClient(prompt, expectedEvents, figures) {
+export function everyClient(prompt, expectedEvents, figures, tasks = 1) {
   const contender = (name) => async () => {
-    const report = await reportOf(benchFile("one-turn.mjs"), [name, prompt], ISOLATED);
+    const report = await reportOf(benchFile("one-turn.mjs"), [name, prompt, String(tasks)], ISOLATED);
     // acp-factory loses the last update of a turn.
     const least = name === "acp-factory" ? expectedEvents - 1 : expectedEvents;
     if (report.events < least) throw new Error(`${name} saw ${report.events} of ${expectedEvents} events.`);

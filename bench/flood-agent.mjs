@@ -4,6 +4,7 @@
 //   "thoughts N BYTES"  N thought chunks, then "ok"
 //   "tools N BYTES"     N tool calls, each completed with BYTES characters of output, then "ok"
 //   "mixed N BYTES"     N of both, then "ok"
+//   "output N BYTES"    one tool call whose output streams as N lines of BYTES characters, then "ok"
 //   "asks N"            N permission requests to read a file, one after another, then the number granted
 //   anything else       one chunk, "ok"
 // Loading the session "history-N" replays N turns.
@@ -68,11 +69,19 @@ async function ask(sessionId, count) {
   await write(chunk(sessionId, String(granted)));
 }
 
+async function streamOutput(sessionId, count, outputDelta) {
+  const call = (fields) => update(sessionId, { sessionUpdate: "tool_call_update", toolCallId: "build", ...fields });
+  await write(call({ sessionUpdate: "tool_call", title: "make", kind: "execute", status: "in_progress" }));
+  await flood(count, () => call({ outputDelta }));
+  await write(call({ status: "completed" }) + chunk(sessionId, "ok"));
+}
+
 async function prompt({ sessionId, prompt: blocks }) {
   const words = blocks.map((block) => block.text).join(" ");
-  const [, kind, count, bytes = 0] = /(text|thoughts|tools|mixed|asks) (\d+)(?: (\d+))?/.exec(words) ?? [];
+  const [, kind, count, bytes = 0] = /(text|thoughts|tools|mixed|output|asks) (\d+)(?: (\d+))?/.exec(words) ?? [];
   if (kind === "asks") return ask(sessionId, Number(count));
   const body = "x".repeat(Number(bytes));
+  if (kind === "output") return streamOutput(sessionId, Number(count), `${body}\n`);
   const same = chunk(sessionId, body, kind === "text" ? "agent_message_chunk" : "agent_thought_chunk");
   const tool = (i) => toolCall(sessionId, `call-${i}`, body);
   if (kind) await flood(Number(count), { tools: tool, mixed: (i) => same + tool(i) }[kind] ?? (() => same));

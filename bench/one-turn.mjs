@@ -1,12 +1,12 @@
 // One turn against the flood agent through one client: node bench/one-turn.mjs <client> "<prompt>"
 // Prints { events, turnMs, taskMs, peakMb }. taskMs adds starting the agent and opening the session to turnMs.
-// Neither holds the client's import or its shutdown, though ours holds what it loads on first use.
+// Neither holds the client's import or its shutdown. With a third argument, the figures are those of that many-th task.
 import { spawn } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import { floorClient, openWith } from "./floor.mjs";
 import { FLOOD_AGENT, scratchFolder } from "./measure.mjs";
 
-const [client, text] = process.argv.slice(2);
+const [client, text, tasks = 1] = process.argv.slice(2);
 const [node, ...args] = FLOOD_AGENT;
 const cwd = process.cwd();
 const spawnAgent = () => spawn(node, args, { stdio: ["pipe", "pipe", "inherit"] });
@@ -93,7 +93,10 @@ const clients = {
   },
 };
 
-await clients[client]();
+for (let task = 0; task < Number(tasks); task++) {
+  events = 0;
+  await clients[client]();
+}
 console.log(JSON.stringify({ events, ...times, peakMb: process.resourceUsage().maxRSS / 1024 }));
 // An agent that is still running leaves when its stdin closes.
 process.exit();

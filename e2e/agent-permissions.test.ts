@@ -105,6 +105,8 @@ describeEachAgent((name) => {
     const http = name === "copilot" ? await notesOverHttp(note) : undefined;
     t.after(() => http?.close());
     const server = http ? { url: http.url } : { command: process.execPath, args: [NOTES_SERVER, note, "3000"] };
+    // Gemini CLI starts servers only in a folder that it trusts.
+    if (name === "gemini") agent.env.GEMINI_CLI_TRUST_WORKSPACE = "true";
     await inSession(agent, { mcpServers: [{ name: "notes", ...server }] }, async (play) => {
       const denied = await play("save", { level: "edit", mcpTools: ["other/*", "notes/load"] });
       assert.match(denied.denials[0]?.reason, /MCP tool notes\/save/);

@@ -64,12 +64,17 @@ describeEachAgent((name) => {
   it("reports the model's errors as errors, and an answer that quotes one as a success", async (t) => {
     const headers = { "retry-after": "0", "retry-after-ms": "10" };
     const quote = "The log ends with:\nError: Failed to get response from the AI model; last status: 429";
-    const agent = await agentFor(t, name, () => ({
-      e429: [{ status: 429, headers }],
-      e500: [{ status: 500, headers }],
-      e401: [{ status: 401, headers }],
-      quote: [{ text: quote }],
-    }));
+    const agent = await agentFor(
+      t,
+      name,
+      () => ({
+        e429: [{ status: 429, headers }],
+        e500: [{ status: 500, headers }],
+        e401: [{ status: 401, headers }],
+        quote: [{ text: quote }],
+      }),
+      { retries: false },
+    );
     const session = await openSession(name, agent.request);
     try {
       const expected = { e429: ["quota", true], e500: ["model_error", true], e401: ["auth_required", false] };

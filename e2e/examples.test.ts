@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runExample } from "../test/examples/run-example.js";
-import { repository } from "../test/pool/repository.js";
+import { repository } from "../test/worktree/repository.js";
 import { geminiAndClaude } from "./support/two-vendors.js";
 
 const says = (value) => [{ text: JSON.stringify(value) }];

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createPool } from "../dist/index.js";
-import { repository } from "../test/pool/repository.js";
 import { sandbox } from "../test/support/sandbox.js";
+import { repository } from "../test/worktree/repository.js";
 import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";
 
 const worktrees = sandbox().root;
@@ -59,7 +59,7 @@ test("eight tasks over two vendors edit the same file, each in a worktree of its
 });
 
 test("a spent quota at one vendor falls back to another", async (t) => {
-  const gemini = await realAgent("gemini", () => ({ hi: [{ status: 429 }] }));
+  const gemini = await realAgent("gemini", () => ({ hi: [{ status: 429 }] }), { retries: false });
   const claude = await realAgent("claude", () => ({ hi: [{ text: "Hello." }] }));
   const pool = createPool();
   t.after(() => Promise.all([pool.close(), gemini.close(), claude.close()]));

@@ -1,13 +1,10 @@
-// Bundles src/ into dist/. Whatever is behind an `import()` becomes its own chunk and loads only when used.
+// Bundles src/ into dist/, with source maps. Whatever is behind an `import()` becomes its own chunk.
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import { build } from "rolldown";
-import { lazyBuiltins } from "./lazy-builtins.mjs";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-
 const packages = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
-const RPC_CORE = "@agentclientprotocol/sdk/jsonrpc";
 
 const sources = readdirSync("src", { recursive: true });
 const entriesEndingIn = (suffix, folder) =>
@@ -15,51 +12,36 @@ const entriesEndingIn = (suffix, folder) =>
     .filter((file) => file.endsWith(suffix))
     .map((file) => [`${folder}/${basename(file, suffix)}`, join("src", file)]);
 
-function bundle(entries, { inlined = [], groups }) {
+function bundle(entries, chunkFolder, inlined = []) {
   return build({
     input: Object.fromEntries(entries),
     platform: "node",
     external: (id) => !inlined.includes(id) && packages.some((name) => `${id}/`.startsWith(`${name}/`)),
-    resolve: { alias: { [RPC_CORE]: resolve("node_modules/@agentclientprotocol/sdk/dist/core/jsonrpc.js") } },
-    tsconfig: false,
-    plugins: [lazyBuiltins],
-    transform: {
-      target: "node20.19",
-      // Without it the SDK yields through setImmediate. With it, Node 22 and later load their whole HTTP client.
-      define: { MessageChannel: "undefined" },
+    transform: { target: "node20.19" },
+    output: {
+      dir: "dist",
+      chunkFileNames: `${chunkFolder}/[name]-[hash].js`,
+      comments: false,
+      // The maps point at src/, which the package ships.
+      sourcemap: true,
+      sourcemapExcludeSources: true,
+      // Each file costs a millisecond or two, so all that the command always loads goes into one.
+      codeSplitting: {
+        groups: inlined.length > 0 ? [{ name: "main", tags: ["$initial"], test: (id) => !id.endsWith("main.ts") }] : [],
+      },
     },
-    experimental: { attachDebugInfo: "none" },
-    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", comments: false, codeSplitting: { groups } },
   });
 }
 
 rmSync("dist", { recursive: true, force: true });
-const programs = entriesEndingIn(".program.ts", "programs");
-const isBridge = ([name]) => name === "programs/bridge";
-
-// The small programs are built apart, so that they do not load the library.
 await bundle(
-  programs.filter((entry) => !isBridge(entry)),
-  {},
+  [["index", "src/index.ts"], ["testing", "src/testing/index.ts"], ...entriesEndingIn(".extension.ts", "pi")],
+  "chunks",
 );
-const { output } = await bundle(
-  [
-    ["index", "src/index.ts"],
-    ["testing", "src/testing/index.ts"],
-    ["cli", "src/cli/main.ts"],
-    ...programs.filter(isBridge),
-    ...entriesEndingIn(".extension.ts", "pi"),
-  ],
-  {
-    // Every run loads these. As hundreds of separate files they would cost more than starting the agent does.
-    inlined: [RPC_CORE, "commander", "execa", "string-argv", "which"],
-    // Each file costs a millisecond or two, so all that these import goes into one.
-    groups: [
-      { name: "library", test: (id) => id === resolve("src/index.ts") },
-      { name: "commands", test: (id) => id.startsWith(resolve("src/cli/commands")) },
-    ],
-  },
-);
+// These start as processes of their own, and so are built apart from the library.
+await bundle(entriesEndingIn(".program.ts", "programs"), "programs/chunks");
+// Each run of the command loads these anew. As hundreds of files they would take longer than a small agent does.
+const { output } = await bundle([["cli", "src/cli/main.ts"]], "cli", ["commander", "execa", "string-argv", "which"]);
 
 chmodSync("dist/cli.js", 0o755);
 

@@ -1,14 +1,43 @@
-export type * from "./acpclient/adapter.js";
+export type {
+  Adapter,
+  AgentInfo,
+  Ask,
+  Choice,
+  Ending,
+  Launch,
+  RpcError,
+  Sign,
+  SignIn,
+  Site,
+  ToolFacts,
+  Wire,
+} from "./acpclient/adapter.js";
 export { type ErrorCode, type Failure, failure, SubagentError } from "./acpclient/errors.js";
 export type * from "./acpclient/events.js";
 export { type Exit, type StopOptions, type Supervised, supervise } from "./acpclient/process/supervise.js";
-export type * from "./acpclient/request.js";
+export type {
+  Attachment,
+  CallbackContext,
+  Env,
+  Level,
+  McpServer,
+  PermissionRequest,
+  ProcessOptions,
+  Question,
+  Request,
+  Rules,
+  Schema,
+  SessionOptions,
+  TurnRequest,
+  TurnSettings,
+  TypedSchema,
+} from "./acpclient/request.js";
 export type { Attempt, Denial, Result, Worktree } from "./acpclient/result.js";
-export type { Session } from "./acpclient/session/session.js";
 export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
 export type { Turn } from "./acpclient/turn/turn.js";
 export * from "./adapters/public.js";
 export * from "./install/index.js";
 export * from "./pool/index.js";
 export { markUntrusted, progressLine, type ReportOptions, reportResult } from "./report.js";
-export { listModels, openSession, run, start, validateRequest } from "./run.js";
+export { run, start, validateRequest } from "./run.js";
+export { listModels, openSession, type Session } from "./session.js";

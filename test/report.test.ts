@@ -2,8 +2,8 @@ import "./support/sandbox.js";
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { test } from "node:test";
+import { progressLine, reportResult } from "acp-subagents";
 import fc from "fast-check";
-import { progressLine, reportResult } from "../src/report.js";
 
 const resultWith = (fields) => ({
   status: "success",
@@ -31,6 +31,7 @@ test("a failure is worded with its cause, next step, session, files, denials and
       acted: true,
       error: { code: "quota", message: "Out of quota.", hint: "Wait.", retryable: true },
       sessionId: "s-1",
+      notices: ["A server failed."],
       changedFiles: ["/p/a.ts"],
       denials: [{ toolId: "1", kind: "execute", title: "npm test", reason: "no rule", paths: [] }],
       worktree: { path: "/w", branch: "subagent/x", base: "abc123", diff: "" },
@@ -43,6 +44,7 @@ test("a failure is worded with its cause, next step, session, files, denials and
     'Next step: "Wait."',
     "had already acted",
     'Session id: "s-1"',
+    'Notices:\n- "A server failed."',
     'Changed files:\n- "/p/a.ts"',
     '- "npm test": "no rule"',
     'branch "subagent/x", in the worktree "/w"',
@@ -54,6 +56,8 @@ test("a failure is worded with its cause, next step, session, files, denials and
 
 test("what was said before the last tool call is kept apart from the answer, and checked output stands alone", () => {
   assert.equal(split(reportResult(resultWith({ text: "A race.Done.", answer: "Done." }))).inside, "A race.\n\nDone.");
+  const retried = { text: "A race.DoDone.", answer: "Done.", earlierMessages: ["A race."] };
+  assert.equal(split(reportResult(resultWith(retried))).inside, "A race.\n\nDone.");
   assert.equal(split(reportResult(resultWith({ answer: "Here: [1]", output: [1] }))).inside, "[1]");
   assert.match(reportResult(resultWith({ status: "cancelled" })), /was cancelled.*\nThe subagent wrote no text\.$/);
 });
@@ -79,7 +83,9 @@ test("nothing that the agent controls can leave the block or add a line outside 
   const reportOf = (text) =>
     reportResult(
       resultWith({
+        status: "error",
         answer: text,
+        notices: [text],
         model: text,
         sessionId: text,
         changedFiles: [text],

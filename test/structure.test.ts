@@ -13,21 +13,24 @@ const sources = new Map(
 /** What each part of src/ may import besides itself. docs/architecture.md explains the layers. */
 const MAY_IMPORT = {
   acpclient: [],
+  request: ["acpclient"],
   adapters: ["acpclient"],
   bridge: ["acpclient", "adapters"],
   testing: ["acpclient"],
   worktree: ["acpclient"],
-  "report.ts": ["acpclient"],
-  pool: ["acpclient", "adapters", "worktree"],
+  pool: ["acpclient", "request", "adapters", "worktree"],
   install: ["acpclient", "adapters"],
-  "run.ts": ["acpclient", "adapters", "pool"],
-  "index.ts": ["acpclient", "adapters", "pool", "install", "report.ts", "run.ts"],
+  "report.ts": ["acpclient"],
+  "run.ts": ["acpclient", "request", "adapters", "pool"],
+  "session.ts": ["acpclient", "request", "adapters"],
+  "index.ts": ["acpclient", "adapters", "pool", "install", "report.ts", "run.ts", "session.ts"],
   mcp: ["index.ts"],
   pi: ["index.ts"],
   cli: ["index.ts", "mcp", "bridge"],
 };
 /** Small helpers with no part in running an agent, which any layer may use. */
-const PLUMBING = /^acpclient\/(check-fields|errors|identity|limits|result|text|waiting|wire\/(values|lines))\.ts$/;
+const PLUMBING =
+  /^(acpclient\/(errors|identity|limits|paths|result|text|waiting|wire\/(values|lines))|request\/check-fields)\.ts$/;
 
 const partOf = (file) => file.split("/")[0];
 const importsOf = (file) =>
@@ -46,11 +49,35 @@ test("imports run one way", () => {
   );
 });
 
+const filesWith = (pattern, parts) =>
+  [...sources].filter(([file, text]) => parts.includes(partOf(file)) && pattern.test(text)).map(([file]) => file);
+
 test("the client names no vendor", () => {
   const vendor = /\b(agy|antigravity|anthropic|claude|codex|copilot|cursor|gemini|google|openai)/i;
-  const naming = [...sources].filter(([file, text]) => partOf(file) === "acpclient" && vendor.test(text));
+  assert.deepEqual(filesWith(vendor, ["acpclient"]), []);
+});
+
+test("the client and what is built on it name no flag of the command", () => {
+  assert.deepEqual(filesWith(/\(--[a-z]|`subagent \w+/, ["acpclient", "request", "pool", "worktree"]), []);
+});
+
+test("only the outlet redacts", () => {
+  const outside = filesWith(/redactor/i, Object.keys(MAY_IMPORT)).filter(
+    (file) => !file.startsWith("acpclient/outlet/"),
+  );
+  assert.deepEqual(outside, []);
+});
+
+test("the built library holds none of its dependencies, and every file of code has a source map", () => {
+  const built = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
+  const inlined = built
+    .filter((file) => file.endsWith(".js.map") && !file.startsWith("cli"))
+    .flatMap((file) => JSON.parse(readFileSync(join(ROOT, "dist", file), "utf8")).sources)
+    .filter((source) => source.includes("node_modules"));
+  assert.deepEqual(inlined, []);
+  const hasCode = (file) => file.endsWith(".js") && /\bfunction\b/.test(readFileSync(join(ROOT, "dist", file), "utf8"));
   assert.deepEqual(
-    naming.map(([file]) => file),
+    built.filter((file) => hasCode(file) && !built.includes(`${file}.map`)),
     [],
   );
 });

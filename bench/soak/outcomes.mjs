@@ -31,7 +31,7 @@ export const OUTCOMES = {
   secretsOnStderr: OK,
   unknownUpdates: OK,
   nulls: OK,
-  unknownStopReason: OK,
+  unknownStopReason: { code: "protocol_error" },
   unknownOptionKinds: { ...OK, request: { allow: "all" } },
   unknownRequest: OK,
   earlyUpdates: OK,

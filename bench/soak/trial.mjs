@@ -16,7 +16,7 @@ export const ENTRIES = {
   async session(agent, { prompt, ...options }, read) {
     const session = await openSession(agent, options).catch((error) => ({ error }));
     const { error } = session;
-    if (error) return error.code === "cancelled" ? { status: "cancelled" } : { status: "error", error };
+    if (error) return { status: error.code === "cancelled" ? "cancelled" : "error", error };
     return read(session.start({ prompt, signal: options.signal })).finally(() => session.close());
   },
 
@@ -60,6 +60,7 @@ export async function faultTrial({ fault, entry, reader, upset }, folder, delayM
   const asExpected = expected.code ? ended === expected.code : ended === "success" && result.text === expected.text;
   const byUpset = struck && ended === (upset === "cancel" ? "cancelled" : "crashed");
   const misses = leftProcesses(agent);
+  if (result.status !== "success" && !result.error) misses.push(["wrong statuses", `${ended} with no error`]);
   if (!asExpected && !byUpset)
     misses.push(["wrong statuses", `${ended}: ${result.error?.message ?? JSON.stringify(result.text)}`]);
   const wrote = readdirSync(folder, { recursive: true }).some((file) => file.endsWith("fault.txt"));

@@ -1,7 +1,7 @@
 // Large inputs, each also at ten times its size. Starting and stopping the agent is left out, as it would hide growth.
 import assert from "node:assert/strict";
 import { custom, openSession } from "../../dist/index.js";
-import { FLOOD_AGENT, scaling, scratchFolder } from "../measure.mjs";
+import { CLI, execute, FLOOD_AGENT, scaling, scratchFolder, withinTimes } from "../measure.mjs";
 
 const agent = custom({ command: FLOOD_AGENT });
 const cwd = scratchFolder();
@@ -28,6 +28,39 @@ await scaling("One message frame, in bytes", 8_000_000, (size) =>
 await scaling("One tool output frame, in bytes", 8_000_000, (size) =>
   inSession(async (ask) => assert.equal(await ask(`tools 1 ${size}`), "ok")),
 );
+
+for (const lines of [4000, 40_000]) {
+  const goals = [withinTimes(12, `size ${lines.toLocaleString("en")}`)];
+  const output = (size) => `output ${size} 79`;
+  await scaling(
+    "Streamed tool output, in lines of 80 characters",
+    lines,
+    (size) => inSession(async (ask) => assert.equal(await ask(output(size)), "ok")),
+    { goals, runs: 7 },
+  );
+  await scaling(
+    "The same through --json, the command's start included",
+    lines,
+    async (size) => {
+      const start = performance.now();
+      const command = FLOOD_AGENT.map((word) => `"${word}"`).join(" ");
+      const printed = await execute([
+        process.execPath,
+        CLI,
+        "run",
+        "custom",
+        "--command",
+        command,
+        "--json",
+        output(size),
+      ]);
+      const ms = performance.now() - start;
+      assert.ok(printed.split("\n").length > size);
+      return { ms, printedMb: printed.length / 1e6 };
+    },
+    { goals: [...goals, withinTimes(12, `size ${lines.toLocaleString("en")}`, "printedMb")] },
+  );
+}
 
 await scaling("One prompt, in bytes", 10_000_000, (size) =>
   inSession(async (ask) => assert.equal(await ask("a prompt.\n".repeat(size / 10)), "ok")),

@@ -1,6 +1,6 @@
 // The four model APIs that the agents speak, reduced to what a script needs.
 
-/** One reply of the model: text, a tool call, or an HTTP error. */
+/** One reply of the model: text, a tool call, both, or an HTTP error. */
 export interface Reply {
   text?: string;
   tool?: string;
@@ -10,6 +10,12 @@ export interface Reply {
   namespace?: string;
   /** The pause after each word. */
   delayMs?: number;
+  /** After the last word the connection breaks, or the stream just ends. */
+  breaks?: true | "quietly";
+  /** The model stops at its token limit, or at a safety filter. */
+  stop?: "length" | "filter";
+  /** The input tokens of this call. Default 10; the output is always 5. */
+  tokens?: number;
   status?: number;
   headers?: Record<string, string>;
 }
@@ -20,9 +26,11 @@ interface Api {
   path: RegExp;
   /** The conversation, flattened to texts and tool results. */
   history(body: any): HistoryItem[];
-  /** The server-sent events of one reply. Each model call costs 10 input and 5 output tokens. */
+  /** The server-sent events of one reply. `END_OF_TEXT` follows the last word. */
   stream(reply: Reply, words: string[], id: string, model: string): Iterable<any>;
 }
+
+export const END_OF_TEXT = Symbol();
 
 export const listOf = (value) => (Array.isArray(value) ? value : value == null ? [] : [value]);
 const textsOf = (content) => listOf(content).map((part) => ({ text: typeof part === "string" ? part : part.text }));
@@ -33,23 +41,28 @@ const anthropic: Api = {
     body.messages
       .flatMap((message) => listOf(message.content))
       .flatMap((part) => (part.type === "tool_result" ? { result: part.content ?? "" } : textsOf(part))),
-  *stream({ tool, input }, words, id, model) {
-    const usage = { input_tokens: 10, output_tokens: 0 };
-    const delta = (change) => ({ type: "content_block_delta", index: 0, delta: change });
-    const block = tool ? { type: "tool_use", id: `toolu_${id}`, name: tool, input: {} } : { type: "text", text: "" };
+  *stream({ tool, input, stop, tokens = 10 }, words, id, model) {
+    const usage = { input_tokens: tokens, output_tokens: 0 };
+    let index = 0;
+    const delta = (change) => ({ type: "content_block_delta", index, delta: change });
     yield {
       type: "message_start",
       message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage },
     };
-    yield { type: "content_block_start", index: 0, content_block: block };
-    if (tool) yield delta({ type: "input_json_delta", partial_json: JSON.stringify(input) });
-    for (const text of words) yield delta({ type: "text_delta", text });
-    yield { type: "content_block_stop", index: 0 };
-    yield {
-      type: "message_delta",
-      delta: { stop_reason: tool ? "tool_use" : "end_turn" },
-      usage: { output_tokens: 5 },
-    };
+    if (words.length > 0 || !tool) {
+      yield { type: "content_block_start", index, content_block: { type: "text", text: "" } };
+      for (const text of words) yield delta({ type: "text_delta", text });
+      yield END_OF_TEXT;
+      yield { type: "content_block_stop", index: index++ };
+    }
+    if (tool) {
+      const content_block = { type: "tool_use", id: `toolu_${id}`, name: tool, input: {} };
+      yield { type: "content_block_start", index, content_block };
+      yield delta({ type: "input_json_delta", partial_json: JSON.stringify(input) });
+      yield { type: "content_block_stop", index };
+    }
+    const stop_reason = stop ? { length: "max_tokens", filter: "refusal" }[stop] : tool ? "tool_use" : "end_turn";
+    yield { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: 5 } };
     yield { type: "message_stop" };
   },
 };
@@ -60,14 +73,16 @@ const gemini: Api = {
     body.contents
       .flatMap((content) => content.parts)
       .flatMap((part) => (part.functionResponse ? { result: part.functionResponse.response } : textsOf(part))),
-  *stream({ tool, input }, words) {
+  *stream({ tool, input, stop, tokens = 10 }, words) {
     const chunk = (part, rest = {}) => ({
       candidates: [{ index: 0, content: { role: "model", parts: [part] }, ...rest }],
     });
     for (const text of words) yield chunk({ text });
+    yield END_OF_TEXT;
+    const finishReason = stop ? { length: "MAX_TOKENS", filter: "SAFETY" }[stop] : "STOP";
     yield {
-      ...chunk(tool ? { functionCall: { name: tool, args: input } } : { text: "" }, { finishReason: "STOP" }),
-      usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 },
+      ...chunk(tool ? { functionCall: { name: tool, args: input } } : { text: "" }, { finishReason }),
+      usageMetadata: { promptTokenCount: tokens, candidatesTokenCount: 5, totalTokenCount: tokens + 5 },
     };
   },
 };
@@ -78,7 +93,7 @@ const chatCompletions: Api = {
     body.messages.flatMap((message) =>
       message.role === "tool" ? { result: message.content ?? "" } : textsOf(message.content),
     ),
-  *stream({ tool, input }, words, id, model) {
+  *stream({ tool, input, stop, tokens = 10 }, words, id, model) {
     const chunk = (delta, finish_reason: string | null = null) => ({
       id: `chatcmpl-${id}`,
       object: "chat.completion.chunk",
@@ -88,13 +103,14 @@ const chatCompletions: Api = {
     });
     yield chunk({ role: "assistant" });
     for (const content of words) yield chunk({ content });
+    yield END_OF_TEXT;
     if (tool) {
       const call = { name: tool, arguments: JSON.stringify(input) };
       yield chunk({ tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: call }] });
     }
     yield {
-      ...chunk({}, tool ? "tool_calls" : "stop"),
-      usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 },
+      ...chunk({}, stop ? { length: "length", filter: "content_filter" }[stop] : tool ? "tool_calls" : "stop"),
+      usage: { prompt_tokens: tokens, completion_tokens: 5, total_tokens: tokens + 5 },
     };
     yield "[DONE]";
   },
@@ -106,21 +122,34 @@ const responses: Api = {
     listOf(body.input).flatMap((item) =>
       item.type?.endsWith("_output") ? { result: item.output ?? "" } : textsOf(item.content),
     ),
-  *stream({ tool, input, namespace, text }, words, id) {
-    const call = { id: `fc_${id}`, call_id: `call_${id}`, name: tool, namespace };
-    const item = !tool
-      ? { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text }] }
-      : typeof input === "string"
-        ? { type: "custom_tool_call", ...call, input }
-        : { type: "function_call", ...call, arguments: JSON.stringify(input) };
-    const usage = { input_tokens: 10, output_tokens: 5, total_tokens: 15 };
+  *stream({ tool, input, namespace, text, stop, tokens = 10 }, words, id) {
+    const output: object[] = [];
+    const itemEvent = (what, item) => ({ type: `response.output_item.${what}`, output_index: output.length, item });
     yield { type: "response.created", response: { id: `resp_${id}` } };
-    yield { type: "response.output_item.added", output_index: 0, item: tool ? item : { ...item, content: [] } };
-    for (const delta of words) {
-      yield { type: "response.output_text.delta", item_id: item.id, output_index: 0, content_index: 0, delta };
+    if (words.length > 0 || !tool) {
+      const item = { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text }] };
+      yield itemEvent("added", { ...item, content: [] });
+      for (const delta of words) {
+        yield { type: "response.output_text.delta", item_id: item.id, output_index: 0, content_index: 0, delta };
+      }
+      yield END_OF_TEXT;
+      yield itemEvent("done", item);
+      output.push(item);
     }
-    yield { type: "response.output_item.done", output_index: 0, item };
-    yield { type: "response.completed", response: { id: `resp_${id}`, status: "completed", output: [item], usage } };
+    if (tool) {
+      const call = { id: `fc_${id}`, call_id: `call_${id}`, name: tool, namespace };
+      const item =
+        typeof input === "string"
+          ? { type: "custom_tool_call", ...call, input }
+          : { type: "function_call", ...call, arguments: JSON.stringify(input) };
+      yield itemEvent("added", item);
+      yield itemEvent("done", item);
+      output.push(item);
+    }
+    const usage = { input_tokens: tokens, output_tokens: 5, total_tokens: tokens + 5 };
+    const status = stop ? "incomplete" : "completed";
+    const incomplete_details = stop && { reason: { length: "max_output_tokens", filter: "content_filter" }[stop] };
+    yield { type: `response.${status}`, response: { id: `resp_${id}`, status, incomplete_details, output, usage } };
   },
 };
 

@@ -8,7 +8,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { APIS, listOf, type Reply } from "./model-apis.js";
+import { APIS, END_OF_TEXT, listOf, type Reply } from "./model-apis.js";
 
 export interface ModelRequest {
   /** `CONNECT` when an agent tried to reach the outside through this server, as its proxy. That is refused. */
@@ -26,6 +26,11 @@ export interface ModelRequest {
 
 export type Step = Reply | ((request: ModelRequest) => Reply);
 export type Scripts = Record<string, Step[]>;
+
+/** One step that gives these replies in turn, as to an agent that tries again. The last repeats. */
+export function attempts(...replies: Reply[]): Step {
+  return () => (replies.length > 1 ? replies.shift() : replies[0]) as Reply;
+}
 
 /** `scripts` is read on each call, so more can be added later. */
 export async function startModelServer(scripts: Scripts) {
@@ -50,6 +55,12 @@ export async function startModelServer(scripts: Scripts) {
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const event of api.stream(reply, reply.text?.match(/\s*\S+\s*/g) ?? [], id, String(request.model))) {
       if (request.aborted) return;
+      if (event === END_OF_TEXT) {
+        // The pause lets the agent read the words first.
+        if (reply.breaks)
+          return sleep(200).then(() => void (reply.breaks === true ? response.destroy() : response.end()));
+        continue;
+      }
       const data = typeof event === "string" ? event : JSON.stringify(event);
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${data}\n\n`);
       if (reply.delayMs) await sleep(reply.delayMs);

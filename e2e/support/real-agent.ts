@@ -29,12 +29,13 @@ export function skipReason(name: RealAgentName) {
 export async function realAgent(
   name: RealAgentName,
   scripts: (tools: Tools, cwd: string) => Scripts,
-  { signedIn = true } = {},
+  { signedIn = true, retries = true } = {},
 ) {
   const recipe = RECIPES[name];
   const box = sandbox();
   const model = await startModelServer(scripts(recipe.tools, box.cwd));
-  writeFiles(box.home, recipe.files(model.url, signedIn));
+  const setup = { url: model.url, signedIn, retries };
+  writeFiles(box.home, recipe.files(setup));
   const env: Record<string, string> = {
     ...box.env,
     // The agents' scripts start with `env node`, which must be the Node that runs the tests.
@@ -42,7 +43,7 @@ export async function realAgent(
     // The model server refuses and records whatever else an agent tries to reach.
     HTTPS_PROXY: model.url,
     NO_PROXY: "127.0.0.1,localhost",
-    ...recipe.env(model.url),
+    ...recipe.env(setup),
     ...(signedIn && { [recipe.key]: "fake-key-for-the-scripted-model" }),
   };
   return {

@@ -1,4 +1,5 @@
-// How to point each real agent at the scripted model, with a fake key, no telemetry, no updates and no retries.
+// How to point each real agent at the scripted model, with a fake key, no telemetry and no updates. All else is
+// as a new user has it: retries are on, and the folder is not trusted.
 import { fileURLToPath } from "node:url";
 import type { Reply } from "./model-apis.js";
 
@@ -10,23 +11,30 @@ export interface Tools {
   mcp(server: string, tool: string, input: object): Reply;
 }
 
+export interface Setup {
+  url: string;
+  signedIn: boolean;
+  /** With them, a model that keeps failing takes minutes to be given up. */
+  retries: boolean;
+}
+
 export interface Recipe {
   minimumNode: number;
   /** The variable that holds the fake key. */
   key: string;
-  env(url: string): Record<string, string>;
+  env(setup: Setup): Record<string, string>;
   /** By path inside HOME. */
-  files(url: string, signedIn: boolean): Record<string, string>;
+  files(setup: Setup): Record<string, string>;
   tools: Tools;
 }
 
 const gemini: Recipe = {
   minimumNode: 20,
   key: "GEMINI_API_KEY",
-  env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_TRUST_WORKSPACE: "true" }),
-  files: () => ({
+  env: ({ url }) => ({ GOOGLE_GEMINI_BASE_URL: url }),
+  files: ({ retries }) => ({
     ".gemini/settings.json": JSON.stringify({
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, ...(!retries && { maxAttempts: 1 }) },
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
       security: { auth: { selectedType: "gemini-api-key" } },
@@ -45,9 +53,9 @@ const gemini: Recipe = {
 const claude: Recipe = {
   minimumNode: 20,
   key: "ANTHROPIC_API_KEY",
-  env: (url) => ({
+  env: ({ url, retries }) => ({
     ANTHROPIC_BASE_URL: url,
-    CLAUDE_CODE_MAX_RETRIES: "0",
+    ...(!retries && { CLAUDE_CODE_MAX_RETRIES: "0" }),
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_TELEMETRY: "1",
@@ -66,7 +74,7 @@ const claude: Recipe = {
 const copilot: Recipe = {
   minimumNode: 20,
   key: "COPILOT_PROVIDER_API_KEY",
-  env: (url) => ({
+  env: ({ url }) => ({
     COPILOT_OFFLINE: "true",
     COPILOT_AUTO_UPDATE: "false",
     COPILOT_MODEL: "gpt-4.1",
@@ -87,7 +95,7 @@ const codex: Recipe = {
   minimumNode: 22,
   key: "OPENAI_API_KEY",
   env: () => ({}),
-  files: (url, signedIn) => ({
+  files: ({ url, signedIn, retries }) => ({
     ".codex/config.toml": `model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -99,8 +107,7 @@ name = "scripted"
 base_url = "${url}/v1"
 wire_api = "responses"
 ${signedIn ? 'env_key = "OPENAI_API_KEY"' : "requires_openai_auth = true"}
-request_max_retries = 0
-stream_max_retries = 0
+${retries ? "" : "request_max_retries = 0\nstream_max_retries = 0"}
 [analytics]
 enabled = false
 [feedback]

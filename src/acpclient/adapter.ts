@@ -3,7 +3,7 @@ import type { ToolCall, Usage } from "./events.js";
 import type { Env, McpServer, Question } from "./request.js";
 
 /** Where an agent is about to run: the host's environment with the request's on top, and the working folder. */
-export interface Host {
+export interface Site {
   env: Env;
   cwd: string;
 }
@@ -16,8 +16,10 @@ export interface Launch {
   source: string;
   /** Set on top of the host's environment. */
   env?: Env;
-  /** Something the caller should know about this launch. It becomes a `notice` event. */
+  /** Something the caller should know about this launch. */
   notice?: string;
+  /** The model that it starts with, for an agent that will not say. */
+  model?: string;
 }
 
 /** What the disk says about an agent's sign-in. Only `signed_out` stops a run. */
@@ -47,7 +49,7 @@ export interface RpcError {
 
 /** The end of a turn that the agent did not report as an error. */
 export interface Ending {
-  /** The text after the last tool call. */
+  /** What was said since the last tool call. */
   answer: string;
   /** The last message chunk, whole. */
   lastChunk: string;
@@ -69,6 +71,20 @@ export interface ToolFacts {
   paths?: string[];
   /** As `server/tool`. */
   mcpTool?: string;
+  /**
+   * `bookkeeping` changes only the agent's own notes, such as a to-do list: it needs no grant and does not end an answer.
+   * While a `delegation` is open, the text is a subagent's and never the answer.
+   */
+  role?: "bookkeeping" | "delegation";
+}
+
+/** What one of a vendor's frames means beyond the protocol. */
+export interface Sign {
+  /** The message under way was `abandoned` for a new attempt, or is `continued` under the next message id. */
+  message?: "abandoned" | "continued";
+  notice?: string;
+  /** A normal ending is now this failure. `null` takes that back. */
+  failure?: Failure | null;
 }
 
 /** Puts a question to the caller. Resolves with the chosen option's id, or `undefined` when declined. */
@@ -77,17 +93,21 @@ export type Ask = (question: Question) => Promise<string | undefined>;
 /** Finds and starts one vendor's agent, and explains its quirks. Only `name` and `locate` are required. */
 export interface Adapter {
   readonly name: string;
+  /** Its id in the ACP registry. */
+  readonly registryId?: string;
 
   /** Reads the disk and starts nothing. Throws a `SubagentError` with `not_installed` when there is no program. */
-  locate(host: Host): Launch | Promise<Launch>;
+  locate(site: Site): Launch | Promise<Launch>;
   /** Completes a launch just before it is used. May run short, bounded probes, such as for a version. */
-  prepare?(launch: Launch, host: Host, signal: AbortSignal): Launch | Promise<Launch>;
+  prepare?(launch: Launch, site: Site, signal: AbortSignal): Launch | Promise<Launch>;
   /** Reads the disk and starts nothing. */
-  signIn?(host: Host): SignIn | Promise<SignIn>;
+  signIn?(site: Site): SignIn | Promise<SignIn>;
   /** The next step when the agent turns out to be signed out. */
   readonly signInHint?: string;
-  /** Names of the vendor keys in the host's environment that this agent may see. */
+  /** Names of its vendor's keys, which it inherits. Those of a built-in adapter are withheld from all other agents. */
   readonly credentials?: RegExp;
+  /** Its settings and hooks, as `/`-joined segments at any depth. The `edit` level never grants them. */
+  readonly protectedPaths?: readonly string[];
 
   /** Ids of modes in which the agent asks before it acts. The first that it offers is set in every session. */
   readonly askingModes?: readonly string[];
@@ -95,25 +115,33 @@ export interface Adapter {
   readonly readOnlyModes?: readonly string[];
   /** Config options, by id, that are set in every session that offers them. */
   readonly askingConfig?: Readonly<Record<string, string>>;
+  /** The `_meta` of our capabilities in `initialize`. */
+  readonly clientMeta?: Wire;
   /** The `_meta` of a request that opens a session. */
-  sessionMeta?(agent: AgentInfo, host: Host): Wire | undefined;
+  sessionMeta?(agent: AgentInfo, site: Site): Wire | undefined;
   /** Throws a `SubagentError` for an MCP server that the agent would drop without a word. */
-  checkMcpServer?(server: McpServer, host: Host): void;
+  checkMcpServer?(server: McpServer, site: Site): void;
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
+  /** The agent drops a cancelled prompt from its history, so the session's next prompt repeats it. */
+  readonly forgetsCancelledTurn?: boolean;
 
   /** Sees each line of stderr and each line of stdout that is no frame. A failure ends the run at once. */
   failureInLog?(line: string): Failure | undefined;
+  /** Sees the same lines, and words what the caller should know of one. */
+  noticeInLog?(line: string): string | undefined;
   /** Recognises an error that arrived as answer text. An answer that only quotes one must pass. */
   failureInText?(ending: Ending): Failure | undefined;
   /** Explains an error reply better than the general rules do. */
   failureInReply?(error: RpcError): Failure | undefined;
   /** Whether a message chunk is the program's own status line. It then becomes a `notice` and stays out of the text. */
   isNotice?(chunk: string, turn: { cancelled: boolean }): boolean;
+  /** Makes one session's reader, which sees each update, and the params of each other notification. */
+  signs?(): (frame: Wire) => Sign | undefined;
 
   /** Rewrites a tool frame before it is merged; `undefined` drops it. Must not change its argument. */
   amendTool?(frame: Wire): Wire | undefined;
-  /** Called for permission requests with the merged call and the request's own tool frame. */
+  /** Called with the merged call, and the tool frame that announced it or asks permission for it. */
   toolFacts?(call: ToolCall, frame: Wire): ToolFacts | undefined;
   /** Whether a permission request is really a question. */
   isQuestion?(call: ToolCall): boolean;
@@ -135,12 +163,11 @@ export interface ModelMatch {
   defaultEffort?: string;
 }
 
-/** An adapter, with the rules that hold across all vendors. */
-export interface Agent {
+/** An adapter, with what all adapters declare together. */
+export interface ResolvedAdapter {
   readonly adapter: Adapter;
-  /** Names of all vendors' keys. Those that are not the adapter's `credentials` are withheld. */
-  readonly vendorKeys: RegExp;
-  /** Paths, as `/`-joined trailing or inner segments, that the `edit` level never grants: settings and hooks. */
+  /** Whether a variable holds some vendor's key. */
+  isVendorKey(name: string): boolean;
   readonly protectedPaths: readonly string[];
   /** Matches what the caller asked for against the models on offer. */
   matchModel(wanted: { model: string; effort?: string }, offered: Choice[]): ModelMatch | undefined;

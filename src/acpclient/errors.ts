@@ -9,6 +9,7 @@ export type ErrorCode =
   | "quota"
   | "model_error"
   | "agent_error"
+  | "internal_error"
   | "protocol_error"
   | "too_large"
   | "unknown_model"
@@ -37,6 +38,8 @@ export interface Failure {
   retryable: boolean;
   /** When a quota is lifted, in ISO 8601, if the vendor said. */
   resetAt?: string;
+  /** The error underneath, if any. In a result it is plain data: `name`, `message`, `stack` and any `code`. */
+  cause?: unknown;
 }
 
 const RETRYABLE: ReadonlySet<ErrorCode> = new Set([
@@ -78,10 +81,20 @@ export class SubagentError extends Error implements Failure {
   }
 }
 
+/** Whatever is not a `SubagentError` is a fault on our side of the wire: the library's, an adapter's or the system's. */
+export function toError(cause: unknown): SubagentError {
+  if (cause instanceof SubagentError) return cause;
+  const hint = "Mend what the message names, such as a path or a limit. If it names nothing, report it with its cause.";
+  return new SubagentError("internal_error", messageOf(cause), hint, { cause });
+}
+
 /** Turns anything thrown into plain data. */
-export function toFailure(error: unknown): Failure {
-  if (error instanceof SubagentError) return failure(error.code, error.message, error.hint, error);
-  return failure("agent_error", messageOf(error), "Run again with `record` (--record) and read the recorded traffic.");
+export function toFailure(thrown: unknown): Failure {
+  const error = toError(thrown);
+  const plain = failure(error.code, error.message, error.hint, error);
+  if (!(error.cause instanceof Error)) return plain;
+  const { name, message, stack, code } = error.cause as NodeJS.ErrnoException;
+  return { ...plain, cause: { name, message, stack, ...(code && { code }) } };
 }
 
 export function messageOf(error: unknown): string {

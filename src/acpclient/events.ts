@@ -40,9 +40,12 @@ export interface PlanEntry {
 }
 
 export type Event =
+  | { type: "session"; sessionId: string }
   | { type: "message"; text: string }
   | { type: "thought"; text: string }
   | ({ type: "tool" } & ToolCall)
+  /** A further piece of a running call's output. Its next `tool` event has the whole. */
+  | { type: "tool_output"; toolId: string; text: string }
   | { type: "permission"; toolId: string; kind: ToolKind | "question"; title: string; granted: boolean; reason: string }
   | { type: "plan"; entries: PlanEntry[] }
   /** How full the context window is; the turn's spend is in the result. */

@@ -35,7 +35,7 @@ export function withinStartLimit<T>(
 ): Promise<T> {
   const ms = options.startTimeoutMs ?? LIMITS.startTimeoutMs;
   const message = `The agent did not open a session within ${formatDuration(ms)}.`;
-  const hint = "Check that the command speaks ACP and is signed in, or raise `startTimeoutMs` (--start-timeout).";
+  const hint = "Check that the command speaks ACP and is signed in, or raise `startTimeoutMs`.";
   return withDeadline(signal, ms, () => new SubagentError("timeout", message, hint), work);
 }
 
@@ -43,6 +43,6 @@ export function withinStartLimit<T>(
 export function withinTotalLimit<T>(settings: TurnSettings, signal: AbortSignal, work: Work<T>): Promise<T> {
   const ms = settings.timeoutMs ?? LIMITS.timeoutMs;
   const message = `The turn did not finish within ${formatDuration(ms)}.`;
-  const hint = "Raise `timeoutMs` (--timeout), or go on from where it stopped with `resume` (--resume).";
+  const hint = "Raise `timeoutMs`, or go on from where it stopped with `resume`.";
   return withDeadline(signal, ms, () => new SubagentError("timeout", message, hint), work);
 }

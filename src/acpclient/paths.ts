@@ -36,10 +36,16 @@ export function placesOf(path: string, cwd: string): string[] {
   }
 }
 
-/** The way from `folder` down to `place`; `undefined` if the place lies outside it. */
-export function wayDown(folder: string, place: string): string | undefined {
+/** Whether `place` is `folder` or lies in it, as both are written. */
+export function isInside(folder: string, place: string): boolean {
   const way = relative(folder, place);
-  return way === ".." || way.startsWith(`..${sep}`) || isAbsolute(way) ? undefined : way;
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** Whether `path` surely leads into one of the real `folders`, with all links followed. */
+export function leadsInto(folders: string[], path: string, cwd: string): boolean {
+  const places = placesOf(path, cwd);
+  return places.length > 0 && places.every((place) => folders.some((folder) => isInside(folder, place)));
 }
 
 /** Whether `way` runs through one of `names`, on file systems that ignore case, trailing dots and stream names too. */

@@ -1,3 +1,4 @@
+import type { Failure } from "./errors.js";
 import type { ToolCall } from "./events.js";
 
 /** Environment variables; `undefined` removes one. */
@@ -116,3 +117,16 @@ export interface Request<Output = unknown> extends Omit<SessionOptions, "signal"
   /** Run in a new git worktree and branch, starting from the files as the caller sees them. */
   worktree?: boolean;
 }
+
+/** Decides whether an answer ends its turn. */
+export interface Review {
+  /** Goes at the end of the first prompt. */
+  brief: string;
+  /** Accepts the answer of the given round, counted from 1, or fails the turn, or gives the prompt of a further round. */
+  judge(answer: string, round: number): Promise<{ output: unknown } | { failure: Failure } | { prompt: string }>;
+}
+
+// The client takes only what has been checked, with real, absolute paths.
+export type CheckedSessionOptions = SessionOptions & { cwd: string };
+export type CheckedTurn = TurnRequest & { review?: Review };
+export type CheckedRequest = Request & CheckedSessionOptions & CheckedTurn;

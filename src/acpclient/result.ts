@@ -26,15 +26,20 @@ export interface Worktree {
 /** One try of a task that has fallbacks. */
 export type Attempt = Pick<Result, "agent" | "model" | "status" | "error" | "sessionId" | "usage" | "durationMs">;
 
-/** How a turn ended, as plain JSON. A failure keeps all that a success would have. */
-export interface Result<Output = unknown> {
-  status: "success" | "error" | "cancelled";
+/** How a turn ended, as plain JSON. A failure keeps all that a success would have, except `output`. */
+export type Result<Output = unknown> = ResultFields &
+  (
+    | { status: "success" /** The value checked against `schema`, if any. */; output: Output; error?: undefined }
+    | { status: "error" | "cancelled"; output?: undefined; error: Failure }
+  );
+
+interface ResultFields {
   /** Every message chunk, joined exactly. */
   text: string;
-  /** The text after the last tool call. */
+  /** The agent's last message. */
   answer: string;
-  /** The value checked against `schema`. */
-  output?: Output;
+  /** The turn's other messages, without attempts that the agent is known to have abandoned. */
+  earlierMessages: string[];
   /** Pass it as `resume` to go on. Absent when no session was opened. */
   sessionId?: string;
   agent: string;
@@ -47,25 +52,24 @@ export interface Result<Output = unknown> {
   /** Whether a tool ran that could have changed something. If so, sending the prompt again may repeat its effects. */
   acted: boolean;
   denials: Denial[];
+  /** What the caller should know, such as a setting that was left out or work that was cut off. */
+  notices: string[];
   /** The tail of the agent's stderr. */
   stderr: string;
   durationMs: number;
-  /** Present when `status` is `error`. */
-  error?: Failure;
   worktree?: Worktree;
   attempts?: Attempt[];
 }
 
-/** The status and error of a turn that ended for `reason`, or for none. */
-export function endingOf(reason: Failure | undefined): Pick<Result, "status" | "error"> {
-  if (!reason) return { status: "success" };
-  return reason.code === "cancelled" ? { status: "cancelled" } : { status: "error", error: reason };
+/** The same result, ended by `error`. */
+export function failed({ output: _, ...fields }: ResultFields & { output?: unknown }, error: Failure): Result<never> {
+  return { ...fields, status: error.code === "cancelled" ? "cancelled" : "error", error };
 }
 
-/** The result of a run that ended before the agent got its prompt. */
-export function unstartedResult(agent: string, reason: Failure): Result<never> {
-  const nothing = { text: "", answer: "", changedFiles: [], acted: false, denials: [], stderr: "", durationMs: 0 };
-  return { ...endingOf(reason), agent, ...nothing };
+/** The result of a turn that ended before the agent got its prompt. */
+export function unstartedResult(agent: string, error: Failure): Result<never> {
+  const unsaid = { text: "", answer: "", earlierMessages: [], notices: [], stderr: "" };
+  return failed({ agent, ...unsaid, changedFiles: [], acted: false, denials: [], durationMs: 0 }, error);
 }
 
 /** Adds two counts, or with `sign` -1 subtracts the second. Unknown counts stay unknown. */

@@ -1,35 +1,35 @@
-import type { Agent } from "./adapter.js";
-import type { CheckedRequest } from "./check-request.js";
+import type { ResolvedAdapter } from "./adapter.js";
 import { toFailure } from "./errors.js";
-import { withinStartLimit, withinTotalLimit } from "./limits.js";
-import { launch } from "./process/launch.js";
+import { withinTotalLimit } from "./limits.js";
+import { Outlet } from "./outlet/outlet.js";
+import type { CheckedRequest } from "./request.js";
 import { type Result, unstartedResult } from "./result.js";
-import { Conversation } from "./session/live.js";
+import { openLiveSession } from "./session/open.js";
+import { playRounds } from "./turn/rounds.js";
 import type { TurnIo } from "./turn/turn.js";
-import { unlessAborted } from "./waiting.js";
-import { Connection } from "./wire/connection.js";
+import type { Connection } from "./wire/connection.js";
 
 /**
- * Plays one turn in a session of its own, on `warm` or on a new process. Resolves once that process and all that it
- * started are gone, and never rejects. The total limit covers the start too.
+ * A run from start to end: one turn in a session of its own, on `warm` or on a new process. Resolves once that process
+ * and all that it started are gone, and never rejects. The total limit covers the start too.
  */
-export async function runOnce(agent: Agent, request: CheckedRequest, io: TurnIo, warm?: Connection): Promise<Result> {
-  let connection = warm;
-  const open = async (signal: AbortSignal): Promise<Conversation> => {
-    connection ??= new Connection(await launch(agent, request, signal));
-    connection.log.listen((event, size) => io.events.push(event, size));
-    return unlessAborted(Conversation.open(connection, request), signal);
-  };
-  try {
-    return await withinTotalLimit(request, io.signal, async (signal) => {
-      const conversation = await withinStartLimit(request, signal, open);
-      return conversation.play(request, { ...io, signal });
-    });
-  } catch (error) {
-    const reason = toFailure(error);
-    const result = unstartedResult(agent.adapter.name, connection?.redactor.value(reason, "log") ?? reason);
-    return { ...result, stderr: connection?.log.tail ?? "" };
-  } finally {
-    await connection?.close();
-  }
+export function runOnce(
+  resolved: ResolvedAdapter,
+  request: CheckedRequest,
+  io: TurnIo,
+  warm?: Connection,
+): Promise<Result> {
+  // All that the caller gets to see passes through here, and is redacted on the way.
+  const outlet = warm?.outlet ?? new Outlet();
+  outlet.attach(io.events);
+
+  return withinTotalLimit(request, io.signal, async (signal) => {
+    // Find the program, start it under a watchdog, shake hands, open the session, and set its model and mode.
+    const session = await openLiveSession(resolved, request, { signal, warm, outlet });
+    // Send the prompt, answer the agent's requests, judge the ending, and send back an answer that will not do.
+    const outcome = await playRounds(session, request, { ...io, signal });
+    // Close before summing up, so that the result has what the agent did last.
+    await session.connection.close();
+    return session.takeResult(outcome);
+  }).catch((error) => outlet.result(unstartedResult(resolved.adapter.name, toFailure(error))));
 }

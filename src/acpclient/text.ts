@@ -16,6 +16,10 @@ export function oneLine(text: string, limit = 200): string {
   return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
 }
 
+export function isBlank(text: string): boolean {
+  return !/\S/.test(text);
+}
+
 /** Such as `250ms`, `1.5s` or `20m`. */
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;

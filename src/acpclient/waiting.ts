@@ -48,7 +48,22 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
   });
 }
 
-/** Runs `work` with a signal that aborts with `signal`, or with `overdue()` after `ms`. The timer keeps the host alive. */
+/**
+ * Reports the time that passes, in steps fine enough for a limit of `limitMs`, until the returned function is called.
+ * A stretch in which the host did not run, as in a laptop's sleep, counts as two steps. It keeps the host alive.
+ */
+export function whileAwake(limitMs: number, onPassed: (ms: number) => void): () => void {
+  const step = Math.min(Math.max(limitMs / 20, 5), 500);
+  let before = performance.now();
+  const timer = setInterval(() => {
+    const passed = performance.now() - before;
+    before += passed;
+    onPassed(Math.min(passed, 2 * step));
+  }, step);
+  return () => clearInterval(timer);
+}
+
+/** Runs `work` with a signal that aborts with `signal`, or with `overdue()` after `ms`. */
 export async function withDeadline<T>(
   signal: AbortSignal | undefined,
   ms: number,
@@ -57,11 +72,15 @@ export async function withDeadline<T>(
 ): Promise<T> {
   const controller = new AbortController();
   const unsubscribe = onAbort(signal, () => controller.abort(signal?.reason));
-  const timer = setTimeout(() => controller.abort(overdue()), Math.min(ms, MAX_DELAY_MS));
+  let left = ms;
+  const stopClock = whileAwake(ms, (passed) => {
+    left -= passed;
+    if (left <= 0) controller.abort(overdue());
+  });
   try {
     return await work(controller.signal);
   } finally {
-    clearTimeout(timer);
+    stopClock();
     unsubscribe();
   }
 }

@@ -1,14 +1,14 @@
 import { dirname, join } from "node:path";
-import type { Adapter, Ending, Host, Launch, Wire } from "../acpclient/adapter.js";
+import type { Adapter, Ending, Launch, Sign, Site, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
 import { projectFolders } from "../acpclient/paths.js";
-import { asString, asWire } from "../acpclient/wire/values.js";
+import { asString, asWire, asWires } from "../acpclient/wire/values.js";
+import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { modelFailure } from "./shared/model-failure.js";
+import { modelFailure, stopFailure } from "./shared/model-failure.js";
 import { untrustedFiles, withoutProject } from "./shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
-import { KEYS } from "./shared/vendor-keys.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
 const SIGN_IN = "Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.";
@@ -18,21 +18,24 @@ const NOTICE = /^(?:(?:Config warning|Warning): .*|\*Context compacted .*\*)\n\n
 export function codex(options: ProgramOptions = {}): Adapter {
   return {
     name: "codex",
+    registryId: "codex-acp",
     locate: ({ env }) =>
       withEnv(locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
     prepare: distrustProjectSettings,
-    signIn(host) {
-      const stored = join(profileFolder(host, "CODEX_HOME", ".codex"), "auth.json");
-      return visibleSignIn(host.env, [], [stored], SIGN_IN);
+    signIn(site) {
+      const stored = join(profileFolder(site, "CODEX_HOME", ".codex"), "auth.json");
+      return visibleSignIn(site.env, [], [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
-    credentials: KEYS.openai,
+    credentials: keysOf("OPENAI|AZURE_OPENAI|CODEX"),
+    protectedPaths: [".codex"],
     // In its other modes it edits the workspace unasked.
     askingModes: ["read-only"],
     // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
     sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
     failureInText,
     isNotice: (chunk) => NOTICE.test(chunk),
+    signs: () => readSign,
     amendTool,
     toolFacts(call) {
       const { server, tool, command } = asWire(call.input);
@@ -45,14 +48,14 @@ export function codex(options: ProgramOptions = {}): Adapter {
  * `codex-acp` trusts any project, whose rules may then run commands outside the sandbox and whose MCP servers start
  * unasked. Distrust also hides AGENTS.md, so it is kept for projects that have such settings.
  */
-function distrustProjectSettings(launch: Launch, host: Host): Launch {
-  const ownHome = profileFolder(host, "CODEX_HOME", ".codex");
+function distrustProjectSettings(launch: Launch, site: Site): Launch {
+  const ownHome = profileFolder(site, "CODEX_HOME", ".codex");
   const names = ["config.toml", "rules", "hooks.json"].map((name) => join(".codex", name));
-  const file = untrustedFiles(host, names).find((found) => dirname(found) !== ownHome);
+  const file = untrustedFiles(site, names).find((found) => dirname(found) !== ownHome);
   if (!file) return launch;
 
-  const config = callerConfig(host.env.CODEX_CONFIG);
-  const distrusted = projectFolders(host.cwd).map((folder) => [folder, { trust_level: "untrusted" }]);
+  const config = callerConfig(site.env.CODEX_CONFIG);
+  const distrusted = projectFolders(site.cwd).map((folder) => [folder, { trust_level: "untrusted" }]);
   const projects = { ...Object.fromEntries(distrusted), ...asWire(config.projects) };
   return withoutProject(withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) }), file, "AGENTS.md");
 }
@@ -69,14 +72,27 @@ function callerConfig(json: string | undefined): Wire {
 function failureInText({ sessionMeta, lastChunk, reply }: Ending): Failure | undefined {
   const failed = asWire(asWire(sessionMeta?.codex).threadStatus).type === "systemError";
   if (!failed || !reply) return undefined;
+  const cutOff = stopFailure(/Incomplete response returned, reason: (\w+)/.exec(lastChunk)?.[1]);
+  if (cutOff) return cutOff;
   const key = /^Missing environment variable: `(\w+)`/.exec(lastChunk)?.[1];
   if (!key) return modelFailure(lastChunk, SIGN_IN);
-  const hint = `Set ${key}. If it is not OpenAI's, also pass it in \`env\` (--env ${key}).`;
+  const hint = `Set ${key}. If it is not OpenAI's, also pass it in \`env\`.`;
   return failure("auth_required", `Codex's model provider needs ${key}.`, hint);
 }
 
+/** A server that did not start is reported as a tool call. */
+function isMcpFailure({ toolCallId }: Wire): boolean {
+  return asString(toolCallId)?.startsWith("mcp_startup.") === true;
+}
+
+function readSign(frame: Wire): Sign | undefined {
+  if (isMcpFailure(frame)) return { notice: asString(asWire(asWires(frame.content)[0]?.content).text) };
+  return asWire(asWire(asWire(frame._meta).codex).error).willRetry ? { message: "abandoned" } : undefined;
+}
+
 /** A command's output goes to a terminal that we never offered. */
-function amendTool(frame: Wire): Wire {
+function amendTool(frame: Wire): Wire | undefined {
+  if (isMcpFailure(frame)) return undefined;
   const outputDelta = asString(asWire(asWire(frame._meta).terminal_output_delta).data);
   return outputDelta === undefined ? frame : { ...frame, outputDelta };
 }

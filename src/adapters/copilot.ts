@@ -1,35 +1,42 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Host, ToolFacts, Wire } from "../acpclient/adapter.js";
-import { SubagentError } from "../acpclient/errors.js";
+import type { Adapter, Sign, Site, ToolFacts, Wire } from "../acpclient/adapter.js";
+import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
-import { asWire } from "../acpclient/wire/values.js";
+import { asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
+import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { modelFailure } from "./shared/model-failure.js";
-import { refuseHooks, untrustedFiles } from "./shared/project-trust.js";
+import { modelFailure, stopFailure } from "./shared/model-failure.js";
+import { refuseHooks, TRUST_HINT, untrustedFiles } from "./shared/project-trust.js";
 import { visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
-import { KEYS } from "./shared/vendor-keys.js";
 
 const PROGRAM = { agent: "copilot", names: ["copilot"], args: ["--acp", "--stdio"] };
 const SIGN_IN = "Run `copilot login`, or set COPILOT_GITHUB_TOKEN.";
 const VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"];
+const GITHUB_SETTINGS = ["agents", "copilot", "extensions", "hooks", "lsp.json", "mcp.json"];
 
 /** GitHub Copilot CLI. */
 export function copilot(options: ProgramOptions = {}): Adapter {
   return {
     name: "copilot",
+    registryId: "github-copilot-cli",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
-    prepare(launch, host) {
-      refuseHooks("copilot", projectHooks(host));
-      return launch;
+    prepare(launch, site) {
+      refuseHooks("copilot", projectHooks(site));
+      // With a provider of the user's own it neither lists models nor names the one in use.
+      const flag = launch.command.indexOf("--model");
+      return { ...launch, model: flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1] };
     },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,
-    credentials: KEYS.github,
+    credentials: keysOf("COPILOT|GITHUB_COPILOT", "(?:GH|GITHUB)_(?:ENTERPRISE_)?TOKEN"),
+    protectedPaths: [".copilot", ...GITHUB_SETTINGS.map((name) => `.github/${name}`)],
     askingModes: ["https://agentclientprotocol.com/protocol/session-modes#agent"],
     askingConfig: { allow_all: "off" },
+    // Only its own events say why the model stopped, and that an MCP server failed.
+    clientMeta: { "github.com/copilot": { events: ["assistant.usage", "session.mcp_server_status_changed"] } },
     cumulativeUsage: true,
     checkMcpServer(server) {
       if (!("command" in server)) return;
@@ -41,18 +48,41 @@ export function copilot(options: ProgramOptions = {}): Adapter {
       return text === undefined ? undefined : modelFailure(text, SIGN_IN);
     },
     isNotice: (chunk) => /^Info: [A-Z/\\]/.test(chunk),
+    signs: () => readSign,
     amendTool,
     toolFacts,
   };
 }
 
 /** Over ACP it runs these even in a folder that it does not trust. */
-function projectHooks(host: Host): string[] {
-  return untrustedFiles(host, [join(".github", "hooks")]).flatMap((folder) =>
-    readdirSync(folder, { recursive: true, encoding: "utf8" })
-      .filter((name) => /\.json$/i.test(name))
-      .map((name) => join(folder, name)),
-  );
+function projectHooks(site: Site): string[] {
+  return untrustedFiles(site, [join(".github", "hooks")]).flatMap((folder) => {
+    try {
+      const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+      return names.filter((name) => /\.json$/i.test(name)).map((name) => join(folder, name));
+    } catch (cause) {
+      const message = `Cannot tell whether ${folder} holds hooks: ${messageOf(cause)}.`;
+      throw new SubagentError("denied", message, `Make it a readable folder, or remove it. ${TRUST_HINT}`, { cause });
+    }
+  });
+}
+
+function readSign({ type, data, content }: Wire): Sign | undefined {
+  const { finishReason, initiator, interactionType, status, serverName, error } = asWire(data);
+  if (type === "session.mcp_server_status_changed" && status === "failed") {
+    return { notice: `The MCP server "${serverName}" failed to start: ${error}` };
+  }
+  if (
+    type === "assistant.usage" &&
+    initiator !== "sub-agent" &&
+    (interactionType ?? "conversation-agent") === "conversation-agent"
+  ) {
+    // At the token limit it asks the model for the rest, up to twice.
+    return { failure: stopFailure(finishReason) ?? null, ...(finishReason === "length" && { message: "continued" }) };
+  }
+  return /^Info: .*\bretrying\.\.\.$/i.test(asString(asWire(content).text) ?? "")
+    ? { message: "abandoned" }
+    : undefined;
 }
 
 // A call to an MCP tool is titled `server-tool`, and its permission request just `tool`. Both are needed to tell the
@@ -65,6 +95,13 @@ function amendTool(frame: Wire): Wire {
 }
 
 function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
+  // Its frames name no tool. These two never ask, so a tool that does cannot pass for one by its arguments.
+  if (frame.sessionUpdate && call.kind === "other") {
+    const { agent_type, prompt, query, description, database, todos, intent, ...rest } = asWire(call.input);
+    if (agent_type && prompt) return { role: "delegation" };
+    const isNote = (description && /\btodo(s|_deps)\b/.test(String(query))) || todos || intent;
+    if (isNote && Object.keys(rest).length === 0) return { role: "bookkeeping" };
+  }
   const suffix = `-${frame.title}`;
   // A `description` argument becomes the title, which is then the model's word and not Copilot's.
   const isNamed =

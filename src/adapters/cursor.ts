@@ -3,11 +3,11 @@ import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
 import { asString, asWire, asWires } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
+import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
 import { modelFailure, quotaFailure } from "./shared/model-failure.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
-import { KEYS } from "./shared/vendor-keys.js";
 
 const PROGRAM = { agent: "cursor", names: ["cursor-agent", "agent"], args: ["acp"] };
 const SIGN_IN = "Run `cursor-agent login`, or set CURSOR_API_KEY.";
@@ -18,13 +18,15 @@ const ERROR_CHUNK =
 export function cursor(options: ProgramOptions = {}): Adapter {
   return {
     name: "cursor",
+    registryId: "cursor",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { NO_OPEN_BROWSER: "1" }),
-    signIn(host) {
-      const stored = join(profileFolder(host, "XDG_CONFIG_HOME", ".config"), "cursor", "auth.json");
-      return visibleSignIn(host.env, ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"], [stored], SIGN_IN);
+    signIn(site) {
+      const stored = join(profileFolder(site, "XDG_CONFIG_HOME", ".config"), "cursor", "auth.json");
+      return visibleSignIn(site.env, ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"], [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
-    credentials: KEYS.cursor,
+    credentials: keysOf("CURSOR"),
+    protectedPaths: [".cursor"],
     // In `agent` mode it asks before a command, but never before an edit.
     askingModes: ["agent"],
     readOnlyModes: ["ask"],

@@ -27,6 +27,6 @@ export function commandNeeded(): SubagentError {
   return new SubagentError(
     "invalid_request",
     "The custom agent needs a command.",
-    'Pass --command "program args", or in code custom({ command: ["program", "arg"] }).',
+    "Give it a `command`: the program and its arguments.",
   );
 }

@@ -1,49 +1,34 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Agent } from "../acpclient/adapter.js";
+import type { Adapter, ResolvedAdapter } from "../acpclient/adapter.js";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
-import { agy } from "./agy/index.js";
-import { agyCli } from "./agy-cli/index.js";
-import { claude } from "./claude/index.js";
-import { codex } from "./codex.js";
-import { copilot } from "./copilot.js";
-import { cursor } from "./cursor.js";
+import * as factories from "./built-in.js";
 import { commandNeeded } from "./custom.js";
-import { gemini } from "./gemini/index.js";
 import { matchEffort } from "./shared/effort.js";
 import { installFolder, RECORD_FILE } from "./shared/installed.js";
 import { locateProgram } from "./shared/locate.js";
 import { matchModel } from "./shared/models.js";
-import { PROTECTED_PATHS } from "./shared/protected-paths.js";
-import { VENDOR_KEYS } from "./shared/vendor-keys.js";
+import { OTHER_KEYS, OTHER_PROTECTED_PATHS } from "./without-adapter.js";
 
 /** An agent's name, the id of one installed from the registry, or an adapter. */
 export type AgentRef = string | Adapter;
 
-interface BuiltIn {
-  adapter: Adapter;
-  /** Its id in the ACP registry, if it is listed there. */
-  registryId?: string;
-}
+const BUILT_INS: readonly Adapter[] = Object.values(factories)
+  .map((factory) => factory())
+  .sort((first, second) => (first.name < second.name ? -1 : 1));
 
-const BUILT_INS: readonly BuiltIn[] = [
-  { adapter: agy(), registryId: "antigravity-acp" },
-  { adapter: agyCli() },
-  { adapter: claude(), registryId: "claude-acp" },
-  { adapter: gemini(), registryId: "gemini" },
-  { adapter: cursor(), registryId: "cursor" },
-  { adapter: copilot(), registryId: "github-copilot-cli" },
-  { adapter: codex(), registryId: "codex-acp" },
-];
+// These hold for every agent, as one could otherwise spend the key, or loosen the settings, of the next.
+const KEYS = [OTHER_KEYS, ...BUILT_INS.flatMap(({ credentials }) => credentials ?? [])];
+const PROTECTED_PATHS = [...OTHER_PROTECTED_PATHS, ...BUILT_INS.flatMap(({ protectedPaths }) => protectedPaths ?? [])];
 
 /** The names of the built-in agents. */
-export const agentNames: readonly string[] = BUILT_INS.map(({ adapter }) => adapter.name);
+export const agentNames: readonly string[] = BUILT_INS.map(({ name }) => name);
 
-/** The built-in agent with this name or registry id. */
-export function findBuiltIn(nameOrId: string): BuiltIn | undefined {
-  return BUILT_INS.find(({ adapter, registryId }) => nameOrId === adapter.name || nameOrId === registryId);
+/** The built-in adapter with this name or registry id. */
+export function findBuiltIn(nameOrId: string): Adapter | undefined {
+  return BUILT_INS.find(({ name, registryId }) => nameOrId === name || nameOrId === registryId);
 }
 
 /** The ids of the other agents that `install` has put in place. */
@@ -56,20 +41,27 @@ export function installedIds(env: Env): string[] {
 }
 
 /** Throws `invalid_request` for anything that is not an agent. `env` lies over the host's environment. */
-export function resolveAgent(ref: AgentRef, env?: Env): Agent {
+export function resolveAgent(ref: AgentRef, env?: Env): ResolvedAdapter {
   const adapter = adapterFor(ref, env);
-  return { adapter, vendorKeys: VENDOR_KEYS, protectedPaths: PROTECTED_PATHS, matchModel, matchEffort };
+  const protectedPaths = [...new Set([...PROTECTED_PATHS, ...(adapter.protectedPaths ?? [])])];
+  return {
+    adapter,
+    isVendorKey: (name) => KEYS.some((keys) => keys.test(name)),
+    protectedPaths,
+    matchModel,
+    matchEffort,
+  };
 }
 
 function adapterFor(ref: AgentRef, env: Env | undefined): Adapter {
   if (typeof ref === "object" && typeof ref?.name === "string" && typeof ref.locate === "function") return ref;
   if (ref === "custom") throw commandNeeded();
   const builtIn = typeof ref === "string" && findBuiltIn(ref);
-  if (builtIn) return builtIn.adapter;
+  if (builtIn) return builtIn;
 
   const installed = installedIds({ ...process.env, ...env });
   if (typeof ref === "string" && installed.includes(ref)) {
-    return { name: ref, locate: (host) => locateProgram({ agent: ref, names: [], args: [] }, {}, host.env) };
+    return { name: ref, locate: (site) => locateProgram({ agent: ref, names: [], args: [] }, {}, site.env) };
   }
   const problem =
     typeof ref === "string"

@@ -1,10 +1,4 @@
-export { type AgyOptions, agy } from "./agy/index.js";
-export { type AgyCliOptions, agyCli } from "./agy-cli/index.js";
-export { claude } from "./claude/index.js";
-export { codex } from "./codex.js";
-export { copilot } from "./copilot.js";
-export { cursor } from "./cursor.js";
+export * from "./built-in.js";
 export { type CustomOptions, custom } from "./custom.js";
-export { gemini } from "./gemini/index.js";
 export { type AgentRef, agentNames } from "./index.js";
-export type { ProgramOptions } from "./shared/locate.js";
+export * from "./shared/index.js";

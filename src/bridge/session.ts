@@ -9,7 +9,7 @@ import type { Conversations } from "./conversations.js";
 import { deny } from "./hooks/channel.js";
 import { createHookFolder, type HookFolder } from "./hooks/folder.js";
 import { proveHookLoads } from "./hooks/proof.js";
-import { isInside } from "./paths.js";
+import { liesIn } from "./paths.js";
 import { linkedFiles, promptText } from "./prompt.js";
 import { errorReply } from "./replies.js";
 import type { Settings } from "./settings.js";
@@ -66,7 +66,7 @@ export class Session {
         async (call) => this.#turn?.decide(call) ?? deny("No turn is open, so nobody can approve this."),
       );
       const others = await proveHookLoads(agy, this.#args(), { cwd, folder: this.#folder }, signal);
-      for (const file of others.filter((source) => roots.some((root) => isInside(root, source)))) {
+      for (const file of others.filter((source) => roots.some((root) => liesIn(root, source)))) {
         warnings.push(`agy runs the hooks in ${file} without asking.`);
       }
       if (conversation && !conversations.isOnDisk(conversation)) {

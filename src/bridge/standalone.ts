@@ -1,7 +1,6 @@
-import { agentEnvironment, nextDepth } from "../acpclient/process/environment.js";
+import { DEPTH, nextDepth } from "../acpclient/process/environment.js";
 import { locateAgyCli } from "../adapters/agy-cli/index.js";
 import { servesAcp } from "../adapters/agy-cli/version.js";
-import { resolveAgent } from "../adapters/index.js";
 import { serve } from "./serve.js";
 
 /** The bridge for any ACP client. It makes the checks that the adapter makes for ours, and throws if one fails. */
@@ -9,7 +8,7 @@ export async function serveStandalone(binary: string | undefined): Promise<never
   const depth = nextDepth(process.env);
   const launch = locateAgyCli({ binary }, process.env);
   // The client chose this environment for its agent, so none of it is withheld.
-  const env = agentEnvironment(resolveAgent("agy-cli"), {}, process.env, launch, depth);
+  const env = { ...process.env, ...launch.env, [DEPTH]: String(depth) };
   await servesAcp(launch.command, { cwd: process.cwd(), env }, new AbortController().signal);
   return serve(launch.command, env);
 }

@@ -1,6 +1,7 @@
 import type { Failure } from "../acpclient/errors.js";
 import { plainText } from "../acpclient/text.js";
 import type { Result } from "../index.js";
+import { withFlags } from "./flag-hints.js";
 
 export const EXIT = { success: 0, failed: 1, usage: 2, notReady: 3, timeout: 124, interrupted: 130 } as const;
 
@@ -16,13 +17,13 @@ export function exitCodeFor(failure: Failure): number {
   return BY_CODE[failure.code] ?? EXIT.failed;
 }
 
-export function exitCodeOf(result: Result): number {
-  if (result.error) return exitCodeFor(result.error);
-  return result.status === "cancelled" ? EXIT.interrupted : EXIT.success;
+export function exitCodeOf({ error }: Result): number {
+  return error ? exitCodeFor(error) : EXIT.success;
 }
 
 /** Writes the cause and the next step to stderr. */
 export function printFailure({ code, message, hint }: Failure): void {
-  const text = code === "invalid_request" ? `${message} ${hint}` : `${message} [${code}]\n${hint}`;
+  const step = withFlags(hint);
+  const text = code === "invalid_request" ? `${message} ${step}` : `${message} [${code}]\n${step}`;
   process.stderr.write(`subagent: ${plainText(text)}\n`);
 }

@@ -1,4 +1,5 @@
 import { EXIT } from "./exit.js";
+import { stdout } from "./output.js";
 
 /**
  * Aborts on Ctrl-C, on a request to terminate, or when stdout's reader has gone.
@@ -9,6 +10,6 @@ export function interruptSignal(): AbortSignal {
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
   }
-  process.stdout.on("error", () => controller.abort());
+  stdout.on("error", () => controller.abort());
   return controller.signal;
 }

@@ -11,12 +11,14 @@ import * as mcp from "./commands/mcp.js";
 import * as models from "./commands/models.js";
 import * as run from "./commands/run.js";
 import { EXIT, exitCodeFor, printFailure } from "./exit.js";
+import { stdout } from "./output.js";
 
 const program = new Command("subagent")
   .description("Run coding agents as subagents over the Agent Client Protocol.")
   .version(IDENTITY.version)
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride()
+  .configureOutput({ writeOut: (text) => stdout.write(text) })
   .addHelpText(
     "after",
     `
@@ -29,8 +31,17 @@ Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed or not signed in, 
   );
 for (const command of [run, batch, models, install, login, doctor, mcp, bridge]) command.register(program);
 
-// A reader that leaves early, as `head` does, is no reason to crash.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+process.stderr.on("error", () => {});
+stdout
+  .on("error", () => {})
+  .once("error", ({ code, message }: NodeJS.ErrnoException) => {
+    // A reader that leaves early, as `head` does, has all that it wants.
+    if (code === "EPIPE") return;
+    process.on("exit", () => {
+      process.stderr.write(`subagent: Cannot write the output: ${message}.\nFree some space, or send it elsewhere.\n`);
+      process.exitCode = EXIT.failed;
+    });
+  });
 
 try {
   await program.parseAsync();

@@ -1,19 +1,20 @@
 import type { Result, Turn } from "../index.js";
-import { Output } from "./output.js";
+import { withFlagsInHint } from "./flag-hints.js";
+import { Output, stdout } from "./output.js";
 
 export function resultLine(result: Result): string {
-  return `${JSON.stringify({ type: "result", ...result })}\n`;
+  return `${JSON.stringify({ type: "result", ...withFlagsInHint(result) })}\n`;
 }
 
 /** Prints one event a line, and last the result. */
 export async function showAsJson(turn: Turn): Promise<Result> {
-  const stdout = new Output(process.stdout);
+  const lines = new Output(stdout);
   for await (const event of turn.events) {
-    const behind = stdout.write(`${JSON.stringify(event)}\n`);
+    const behind = lines.write(`${JSON.stringify(event)}\n`);
     if (behind) await behind;
   }
   const result = await turn.wait();
-  stdout.write(resultLine(result));
-  await stdout.flush();
+  lines.write(resultLine(result));
+  await lines.flush();
   return result;
 }

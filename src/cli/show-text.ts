@@ -3,7 +3,8 @@ import { styleText } from "node:util";
 import { quoteForSh } from "../acpclient/text.js";
 import { type Event, formatDuration, oneLine, plainText, type Result, type Turn } from "../index.js";
 import { printFailure } from "./exit.js";
-import { isTerminal, Output } from "./output.js";
+import { withFlags } from "./flag-hints.js";
+import { isTerminal, Output, stdout } from "./output.js";
 import { StatusLine } from "./status-line.js";
 
 interface Flags {
@@ -18,7 +19,7 @@ const dim = (text: string): string =>
 
 /**
  * Shows progress on stderr and the answer on stdout. A terminal sees the text as it streams. A pipe gets only the
- * answer, unchanged, and only from a run that did not fail, so that no error text passes for one.
+ * answer, unchanged, and only from a run that did not fail, so that no error text passes for one. The rest goes to stderr.
  */
 export async function showAsText(turn: Turn, agent: string, flags: Flags): Promise<Result> {
   const streams = isTerminal(process.stdout) && !flags.quiet && flags.schema === undefined;
@@ -80,22 +81,22 @@ function logLine(event: Event, { quiet, verbose }: Flags): string | undefined {
   if (event.type === "tool" && event.status === "completed") return `${event.kind}: ${oneLine(event.title)}`;
   if (event.type === "tool" && event.status === "failed") return `failed: ${oneLine(event.title)}`;
   if (event.type === "plan") return `plan: ${oneLine(event.entries.map(({ content }) => content).join("; "))}`;
-  if (event.type === "notice") return `notice: ${oneLine(event.text)}`;
+  if (event.type === "notice") return `notice: ${withFlags(oneLine(event.text, 1000))}`;
   return event.type === "stderr" && verbose ? `stderr: ${event.text}` : undefined;
 }
 
 function showResult(result: Result, flags: Flags, streamed: boolean): void {
-  const { status, error, output, answer, text } = result;
-  const shown = status === "success" ? (output === undefined ? answer || text : JSON.stringify(output, null, 2)) : text;
-  if (shown && !streamed) {
-    // What a failed turn said is kept, but not where a script would take it for the answer.
-    const stream = status === "success" ? process.stdout : process.stderr;
-    const safe = stream.isTTY || stream === process.stderr ? plainText(shown) : shown;
-    stream.write(safe.endsWith("\n") ? safe : `${safe}\n`);
+  const { status, error, output, answer, earlierMessages } = result;
+  const asLines = (text: string): string => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
+  if (!streamed) {
+    const aside = status !== "success" ? [...earlierMessages, answer] : flags.quiet ? [] : earlierMessages;
+    process.stderr.write(plainText(aside.map(asLines).join("")));
+    const shown = status !== "success" ? "" : output === undefined ? answer : JSON.stringify(output, null, 2);
+    if (shown) stdout.write(asLines(process.stdout.isTTY ? plainText(shown) : shown));
   }
   const lines = summaryOf(result, flags);
   if (lines.length > 0) process.stderr.write(`${dim(plainText(lines.join("\n")))}\n`);
-  if (error) printFailure(error);
+  if (status === "error") printFailure(error);
   else if (status === "cancelled") process.stderr.write("subagent: Cancelled.\n");
 }
 

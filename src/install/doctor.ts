@@ -1,11 +1,15 @@
-import type { Adapter, Agent, Host, Launch, SignIn } from "../acpclient/adapter.js";
-import { checkFields, DURATION, ENV, FLAG, SIGNAL } from "../acpclient/check-fields.js";
+import type { Adapter, Launch, ResolvedAdapter, SignIn, Site } from "../acpclient/adapter.js";
 import { type Failure, SubagentError, toFailure } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
+import { openLiveSession } from "../acpclient/session/open.js";
 import { abortReason } from "../acpclient/waiting.js";
 import { type AgentRef, agentNames, installedIds, resolveAgent } from "../adapters/index.js";
 import { installFolder, readInstallRecord } from "../adapters/shared/installed.js";
+import { checkFields, DURATION, ENV, FLAG, SIGNAL } from "../request/check-fields.js";
 import { isWhole } from "./folder/contents.js";
+
+/** The two conventions by which programs are told to open no browser. An adapter's own values win. */
+const NO_BROWSER = { BROWSER: "true", NO_BROWSER: "true" };
 
 export interface DoctorOptions {
   /** Also open a session with each agent that may be ready. It sends no prompt and opens no browser. */
@@ -39,26 +43,26 @@ export interface Diagnosis {
 /** Says whether one agent, or each known agent, is ready to run. Unless `deep` is set it only reads the disk. */
 export async function doctor(ref?: AgentRef, options: DoctorOptions = {}): Promise<Diagnosis[]> {
   checkFields(options, { deep: FLAG, startTimeoutMs: DURATION, env: ENV, signal: SIGNAL });
-  const host = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
-  const refs = ref === undefined ? [...agentNames, ...installedIds(host.env)] : [ref];
-  const found = await Promise.all(refs.map((one) => diagnose(resolveAgent(one, host.env), host, options)));
+  const site = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
+  const refs = ref === undefined ? [...agentNames, ...installedIds(site.env)] : [ref];
+  const found = await Promise.all(refs.map((one) => diagnose(resolveAgent(one, site.env), site, options)));
   if (options.signal?.aborted) throw abortReason(options.signal);
   return found;
 }
 
-export async function signInOf(adapter: Adapter, host: Host): Promise<SignIn> {
-  return (await adapter.signIn?.(host)) ?? { state: "unknown", detail: "Its sign-in cannot be seen from the disk." };
+export async function signInOf(adapter: Adapter, site: Site): Promise<SignIn> {
+  return (await adapter.signIn?.(site)) ?? { state: "unknown", detail: "Its sign-in cannot be seen from the disk." };
 }
 
-async function diagnose(agent: Agent, host: Host, options: DoctorOptions): Promise<Diagnosis> {
+async function diagnose(agent: ResolvedAdapter, site: Site, options: DoctorOptions): Promise<Diagnosis> {
   const { adapter } = agent;
   let known: Partial<Diagnosis> = {};
   try {
-    const launch = await adapter.locate(host);
-    known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, host.env) };
-    const signIn = await signInOf(adapter, host);
+    const launch = await adapter.locate(site);
+    known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, site.env) };
+    const signIn = await signInOf(adapter, site);
     if (options.deep && signIn.state !== "signed_out") {
-      known = { ...known, ...(await (await import("./trial-session.js")).trySession(agent, host, options)) };
+      known = { ...known, ...(await trySession(agent, site, options)) };
     }
     return { agent: adapter.name, ...signIn, ...known };
   } catch (thrown) {
@@ -67,6 +71,19 @@ async function diagnose(agent: Agent, host: Host, options: DoctorOptions): Promi
       error.code === "not_installed" ? error.code : error.code === "auth_required" ? "signed_out" : "unknown";
     return { agent: adapter.name, state, detail: error.message, hint: error.hint, ...known, error };
   }
+}
+
+/** Opens a session and closes it again. It sends no prompt, so it costs no tokens and proves no key. */
+async function trySession(
+  agent: ResolvedAdapter,
+  { cwd }: Site,
+  { env, startTimeoutMs, signal }: DoctorOptions,
+): Promise<Partial<Diagnosis>> {
+  const options = { cwd, env: { ...env, ...NO_BROWSER }, startTimeoutMs };
+  const { connection, configuration } = await openLiveSession(agent, options, { signal });
+  await connection.close();
+  const { version } = connection.agentInfo;
+  return { ...(version && { version }), modelCount: configuration.models.length };
 }
 
 function installedVersion(name: string, { source }: Launch, env: Env): Pick<Diagnosis, "version"> {

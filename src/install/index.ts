@@ -1,3 +1,4 @@
+import { toError } from "../acpclient/errors.js";
 import type { AgentRef } from "../adapters/index.js";
 import type { Login, LoginOptions } from "./login.js";
 import type { Installed, InstallOptions } from "./types.js";
@@ -10,10 +11,14 @@ export type { Login, LoginOptions };
 
 /** Installs an agent from the ACP registry, by its name or its registry id. A failure leaves an earlier install whole. */
 export async function install(agent = "agy", options: InstallOptions = {}): Promise<Installed> {
-  return (await import("./install.js")).install(agent, options);
+  return (await import("./install.js")).install(agent, options).catch(rethrow);
 }
 
 /** Signs Antigravity in. For any other agent it changes nothing, and resolves with the vendor's own sign-in command. */
 export async function login(agent: AgentRef, options: LoginOptions = {}): Promise<Login> {
-  return (await import("./login.js")).login(agent, options);
+  return (await import("./login.js")).login(agent, options).catch(rethrow);
+}
+
+function rethrow(error: unknown): never {
+  throw toError(error);
 }

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
-import { CALLBACK, checkFields, DURATION, ENV, FLAG, SIGNAL, TEXT } from "../acpclient/check-fields.js";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import { oneLine } from "../acpclient/text.js";
 import { abortReason, onAbort } from "../acpclient/waiting.js";
 import { findBuiltIn } from "../adapters/index.js";
 import { type InstallRecord, installFolder, readInstallRecord, recordedCommand } from "../adapters/shared/installed.js";
+import { CALLBACK, checkFields, DURATION, ENV, FLAG, SIGNAL, TEXT } from "../request/check-fields.js";
 import { checkProcessor } from "./antigravity/requirements.js";
 import { isWhole } from "./folder/contents.js";
 import { stagingFolders, withStaging } from "./folder/staging.js";
@@ -70,7 +70,7 @@ async function plan(agent: string, options: InstallOptions, signal: AbortSignal)
 /** A built-in agent has a name of its own; any other goes by its id. */
 function registryNames(agent: string): { name: string; id: string } {
   const builtIn = findBuiltIn(agent);
-  if (builtIn?.registryId) return { name: builtIn.adapter.name, id: builtIn.registryId };
+  if (builtIn?.registryId) return { name: builtIn.name, id: builtIn.registryId };
   if (!builtIn && agent !== "custom" && typeof agent === "string" && /^[a-z][a-z0-9-]*$/.test(agent)) {
     return { name: agent, id: agent };
   }

@@ -1,9 +1,9 @@
 import type { SignIn } from "../acpclient/adapter.js";
-import { CALLBACK, checkFields, ENV, SIGNAL, TEXT } from "../acpclient/check-fields.js";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Env } from "../acpclient/request.js";
 import { abortReason } from "../acpclient/waiting.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
+import { CALLBACK, checkFields, ENV, SIGNAL, TEXT } from "../request/check-fields.js";
 import type { SignInLink } from "./antigravity/browser-flow.js";
 import { AUTH_METHODS, type AuthMethod } from "./antigravity/methods.js";
 import { signInOf } from "./doctor.js";
@@ -43,16 +43,16 @@ export async function login(ref: AgentRef, options: LoginOptions): Promise<Login
     signal: SIGNAL,
   });
   if (options.signal?.aborted) throw abortReason(options.signal);
-  const host = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
-  const agent = resolveAgent(ref, host.env);
+  const site = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
+  const agent = resolveAgent(ref, site.env);
   const { name, signInHint } = agent.adapter;
   if (name === "agy") {
     // An adapter's own `home` shows only in its launch. By name, a key can be selected before the server is installed.
-    if (typeof ref !== "string") Object.assign(host.env, (await ref.locate(host)).env);
-    return (await import("./antigravity/sign-in.js")).signInToAntigravity(agent, host, options);
+    if (typeof ref !== "string") Object.assign(site.env, (await ref.locate(site)).env);
+    return (await import("./antigravity/sign-in.js")).signInToAntigravity(agent, site, options);
   }
 
-  const signIn = await signInOf(agent.adapter, host);
+  const signIn = await signInOf(agent.adapter, site);
   const hint = signIn.hint ?? signInHint ?? `Sign in as the documentation of ${name} says.`;
   if (options.method ?? options.project ?? options.location) {
     throw new SubagentError("invalid_request", "Only agy takes a method, a project or a location.", hint);

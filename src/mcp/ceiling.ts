@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve, sep } from "node:path";
-import { invalid } from "../acpclient/check-fields.js";
+import { resolve } from "node:path";
+import { isInside } from "../acpclient/paths.js";
 import { type AgentRef, type Level, oneLine, type Rules } from "../index.js";
+import { invalid } from "../request/check-fields.js";
 import type { Agents } from "./agents.js";
 
 const LEVELS: Level[] = ["read", "edit", "all"];
@@ -47,7 +48,7 @@ export class Ceiling {
   /** The real path of a folder that a subagent may work in. A refusal does not tell what exists outside. */
   folder(wanted = "."): string {
     const real = realFolder(resolve(this.folders[0] as string, wanted));
-    if (real && [...this.folders, ...this.#worktrees].some((root) => holds(root, real))) return real;
+    if (real && [...this.folders, ...this.#worktrees].some((root) => isInside(root, real))) return real;
     throw invalid(
       `${JSON.stringify(oneLine(wanted, 400))} is not an existing folder inside: ${this.folders.join(", ")}.`,
       "Choose one inside. Only the user can add folders, with --folder.",
@@ -82,7 +83,7 @@ function givenFolder(folder: string): string {
 // Desktop hosts start their servers in the root or the home folder, which nobody chose to open to a model.
 function defaultFolder(): string {
   const here = givenFolder(".");
-  if (!holds(here, realFolder(homedir()) ?? homedir())) return here;
+  if (!isInside(here, realFolder(homedir()) ?? homedir())) return here;
   throw invalid(
     `The server was started in ${here}, which holds your whole home folder.`,
     "Say where subagents may work: subagent mcp --folder /path/to/project",
@@ -95,8 +96,4 @@ function realFolder(path: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-function holds(root: string, path: string): boolean {
-  return join(path, sep).startsWith(join(root, sep));
 }

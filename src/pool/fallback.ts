@@ -1,18 +1,18 @@
-import type { Agent } from "../acpclient/adapter.js";
-import { type CheckedRequest, checkRequest } from "../acpclient/check-request.js";
+import type { ResolvedAdapter } from "../acpclient/adapter.js";
 import { type ErrorCode, SubagentError, toFailure } from "../acpclient/errors.js";
 import { withoutForeignKeys } from "../acpclient/process/environment.js";
-import type { Request } from "../acpclient/request.js";
+import type { CheckedRequest, Request } from "../acpclient/request.js";
 import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
 import type { TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
+import { checkRequest } from "../request/check-request.js";
 import { splitTask } from "./options.js";
 import type { Task } from "./types.js";
 
 /** One way to do a task. */
 export interface Candidate {
   ref: AgentRef;
-  agent: Agent;
+  agent: ResolvedAdapter;
   request: CheckedRequest;
 }
 
@@ -65,15 +65,18 @@ export async function tryInTurn(
   };
   let result = await attempt(first);
   if (others.length === 0) return result;
+  const notices: string[] = [];
   for (const next of others) {
     const { agent, error, acted, changedFiles } = result;
     if (!error || !WORTH_ANOTHER_TRY.has(error.code) || acted || changedFiles.length > 0) break;
     const target = [next.agent.adapter.name, next.request.model].filter(Boolean).join(" with ");
-    io.events.push({ type: "notice", text: `${agent} failed with ${error.code}. Falling back to ${target}.` });
+    const text = `${agent} failed with ${error.code}. Falling back to ${target}.`;
+    io.events.push({ type: "notice", text });
+    notices.push(text);
     result = await attempt(next);
   }
   const usage = attempts.map((each) => each.usage).reduce((sum, each) => addUsage(sum, each));
-  return { ...result, ...(usage && { usage }), attempts };
+  return { ...result, ...(usage && { usage }), notices: [...notices, ...result.notices], attempts };
 }
 
 function toAttempt({ agent, model, status, error, sessionId, usage }: Result, durationMs: number): Attempt {

@@ -1,3 +1,5 @@
+import type { Request } from "../acpclient/request.js";
+import { isWire } from "../acpclient/wire/values.js";
 import {
   CALLBACK,
   checkFields,
@@ -8,10 +10,8 @@ import {
   isListOf,
   SIGNAL,
   TEXT,
-} from "../acpclient/check-fields.js";
-import { PROCESS } from "../acpclient/check-request.js";
-import type { Request } from "../acpclient/request.js";
-import { isWire } from "../acpclient/wire/values.js";
+} from "../request/check-fields.js";
+import { PROCESS } from "../request/check-request.js";
 import type { Fallback, PoolOptions, Task, WaitOptions, WarmOptions } from "./types.js";
 
 const MOST_WARM = 64;

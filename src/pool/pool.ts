@@ -1,10 +1,10 @@
-import { checkSessionOptions } from "../acpclient/check-request.js";
 import { SubagentError } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
+import { checkSessionOptions } from "../request/check-request.js";
 import { BackgroundRuns } from "./background.js";
 import { type Candidate, candidatesFor, tryInTurn } from "./fallback.js";
 import { ignoringErrors } from "./listeners.js";
@@ -22,7 +22,7 @@ export function validateTask(agent: AgentRef, task: Task): void {
 /** Runs many tasks within limits. It starts nothing until it is given a task or told to `warm`. */
 export function createPool(options: PoolOptions = {}): Pool {
   const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000 } = checkPoolOptions(options);
-  const limits = Object.entries(perAgent).map(([name, limit]) => [findBuiltIn(name)?.adapter.name ?? name, limit]);
+  const limits = Object.entries(perAgent).map(([name, limit]) => [findBuiltIn(name)?.name ?? name, limit]);
   const scheduler = new Scheduler(concurrency, Object.fromEntries(limits));
   const warmProcesses = new WarmProcesses(warmIdleMs);
   const background = new BackgroundRuns(submit);

@@ -1,6 +1,6 @@
-import type { Agent } from "../acpclient/adapter.js";
+import type { ResolvedAdapter } from "../acpclient/adapter.js";
 import type { ProcessOptions } from "../acpclient/request.js";
-import { connect } from "../acpclient/wire/connection.js";
+import { connect } from "../acpclient/session/open.js";
 import type { AgentRef } from "../adapters/index.js";
 import { Shelf } from "./shelf.js";
 
@@ -12,7 +12,7 @@ export class WarmProcesses {
 
   constructor(private readonly idleMs: number) {}
 
-  stock(ref: AgentRef, agent: Agent, options: SpawnOptions, count: number): Promise<void> {
+  stock(ref: AgentRef, agent: ResolvedAdapter, options: SpawnOptions, count: number): Promise<void> {
     const shelves = this.#shelves.get(ref) ?? new Map<string, Shelf>();
     const key = keyOf(options);
     const fixed = { ...options, env: { ...options.env } };

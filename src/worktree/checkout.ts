@@ -3,7 +3,7 @@ import { mkdir, realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { wayDown } from "../acpclient/paths.js";
+import { isInside } from "../acpclient/paths.js";
 import type { Env } from "../acpclient/request.js";
 import { Git, worktreeError } from "./git.js";
 import { findRepository, type Repository, type Snapshot, takeSnapshot } from "./snapshot.js";
@@ -61,10 +61,6 @@ export function pinnedTo(path: string, gitFolder: string): Env {
   return { GIT_DIR: gitFolder, GIT_WORK_TREE: path };
 }
 
-export function isInside(folder: string, path: string): boolean {
-  return wayDown(folder, path) !== undefined;
-}
-
 // Outside the caller's tree, so that its tools never see the copies, and outside the temp folder, which gets emptied.
 async function worktreesFolder({ root }: Repository): Promise<string> {
   const { SUBAGENT_WORKTREES, XDG_DATA_HOME } = process.env;
@@ -97,7 +93,7 @@ async function createEmptyFolder(origin: Git, prefix: string, cwd: string): Prom
   if (await origin.text("check-ignore", "--", `./${prefix}`).catch(() => "")) {
     throw worktreeError(
       `Git ignores ${prefix}, so a worktree would hold none of its files.`,
-      "Point `cwd` (--cwd) at a folder that git tracks, or run without `worktree`.",
+      "Point `cwd` at a folder that git tracks, or run without `worktree`.",
     );
   }
   await mkdir(cwd, { recursive: true });

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { execa } from "execa";
 import { SubagentError } from "../acpclient/errors.js";
+import { guardSpawn } from "../acpclient/process/spawn.js";
 import type { Env } from "../acpclient/request.js";
 import { formatDuration, oneLine } from "../acpclient/text.js";
 import { abortReason, onAbort } from "../acpclient/waiting.js";
@@ -69,16 +70,18 @@ export class Git {
     if (this.signal?.aborted) throw abortReason(this.signal);
     // In a group of its own, Ctrl-C at the terminal cannot cut short the saving of an agent's work.
     const detached = process.platform !== "win32";
-    const child = execa("git", [...SETTINGS, ...args], {
-      cwd: this.cwd,
-      env: { ...WITHOUT_REPOSITORY, ...IDENTITY, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...this.env },
-      stdin: "ignore",
-      encoding: "buffer",
-      stripFinalNewline: false,
-      maxBuffer: OUTPUT_LIMIT,
-      detached,
-      reject: false,
-    });
+    const child = guardSpawn(() =>
+      execa("git", [...SETTINGS, ...args], {
+        cwd: this.cwd,
+        env: { ...WITHOUT_REPOSITORY, ...IDENTITY, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...this.env },
+        stdin: "ignore",
+        encoding: "buffer",
+        stripFinalNewline: false,
+        maxBuffer: OUTPUT_LIMIT,
+        detached,
+        reject: false,
+      }),
+    );
     const kill = (): void => {
       try {
         if (child.pid) process.kill(detached ? -child.pid : child.pid);

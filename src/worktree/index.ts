@@ -1,11 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import type { CheckedRequest } from "../acpclient/check-request.js";
 import { failure, messageOf, SubagentError, toFailure } from "../acpclient/errors.js";
-import { type Result, unstartedResult } from "../acpclient/result.js";
+import { isInside } from "../acpclient/paths.js";
+import type { CheckedRequest } from "../acpclient/request.js";
+import { failed, type Result, unstartedResult } from "../acpclient/result.js";
 import { oneLine } from "../acpclient/text.js";
 import type { TurnIo } from "../acpclient/turn/turn.js";
-import { type Checkout, createCheckout, isInside, removeCheckout } from "./checkout.js";
+import { type Checkout, createCheckout, removeCheckout } from "./checkout.js";
 import { WITHOUT_REPOSITORY, worktreeError } from "./git.js";
 import { saveChanges } from "./save.js";
 
@@ -35,10 +36,12 @@ export async function inWorktree(
     const message = `The run's changes could not be collected: ${messageOf(error)}`;
     const hint = `Nothing is lost: the files are in ${path}. Run \`git diff ${base.commit}\` there.`;
     const reason = failure("worktree_failed", result.error ? `${result.error.message} ${message}` : message, hint);
-    return { ...result, status: "error", error: reason, acted: true, worktree };
+    return failed({ ...result, acted: true, worktree }, reason);
   }
   await removeCheckout(checkout).catch((error) => {
-    io.events.push({ type: "notice", text: `The unchanged worktree ${path} is still there: ${messageOf(error)}` });
+    const text = `The unchanged worktree ${path} is still there: ${messageOf(error)}`;
+    io.events.push({ type: "notice", text });
+    result.notices.push(text);
   });
   return { ...result, changedFiles: result.changedFiles.filter((file) => !isInside(path, file)) };
 }

@@ -24,7 +24,7 @@ export async function findRepository(cwd: string, signal: AbortSignal): Promise<
       if (!/not a git repository|must be run in a work tree/.test(messageOf(error))) throw error;
       throw worktreeError(
         `A worktree needs a git repository, and ${cwd} is not inside one's working tree.`,
-        "Point `cwd` (--cwd) at a repository, run `git init`, or run without `worktree`.",
+        "Point `cwd` at a repository, run `git init`, or run without `worktree`.",
       );
     });
   const [root = "", prefix = "", gitFolder = ""] = lines.split("\n");

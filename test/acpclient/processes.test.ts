@@ -6,6 +6,7 @@ import { describe, test } from "node:test";
 import { custom, openSession, run } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { execa } from "execa";
+import { Census, census } from "../../src/acpclient/process/census.js";
 import { processTable, tableFromProgram } from "../../src/acpclient/process/table.js";
 import { ProcessTree } from "../../src/acpclient/process/tree.js";
 import { host } from "../support/host.js";
@@ -184,9 +185,9 @@ describe("a process tree", () => {
   test("never signals a process that has only a member's id", async () => {
     const bystander = spawn("sleep", ["600"], { detached: true });
     const earlier = processTable.startOf(bystander.pid) - processTable.tolerance - 1;
-    await new ProcessTree("NO_SUCH_MARK", `${bystander.pid}:${earlier}`).terminate(0);
+    await census.terminate(new ProcessTree("NO_SUCH_MARK", `${bystander.pid}:${earlier}`), 0);
     assert.ok(await isAlive(bystander.pid));
-    await ProcessTree.of("NO_SUCH_MARK", bystander.pid).terminate(0);
+    await census.terminate(ProcessTree.of("NO_SUCH_MARK", bystander.pid), 0);
     assert.ok(!(await isAlive(bystander.pid)));
   });
 
@@ -197,8 +198,31 @@ describe("a process tree", () => {
     ];
     const table = { list: async () => rows, startOf: () => 10, tolerance: 0 };
     const tree = ProcessTree.of("NO_SUCH_MARK", 999, table);
-    await tree.scan();
-    assert.deepEqual(await new ProcessTree("NO_SUCH_MARK", tree.toString(), table).scan(), [1000, 999]);
+    tree.update(rows, 0);
+    const handedOver = new ProcessTree("NO_SUCH_MARK", tree.toString());
+    handedOver.update(rows, 0);
+    assert.deepEqual([...handedOver.members.keys()], [1000, 999]);
+  });
+
+  test("shares one scan with all others, which looks at a stranger only once", async () => {
+    const row = (pid, parent) => ({ pid, parent, group: pid, started: 10, carries: () => false });
+    const rows = [row(100, 1), row(101, 100), row(200, 1), row(201, 200), row(300, 1)];
+    const listed = [];
+    const list = async (isWanted) => listed[listed.push(rows.filter(({ pid }) => isWanted(pid))) - 1];
+    const table = { list, startOf: () => 10, tolerance: 0 };
+    const shared = new Census(table);
+    const trees = [100, 200].map((root) => ProcessTree.of(`MARK_${root}`, root, table));
+    for (const tree of trees) shared.watch(tree);
+    await Promise.all([shared.scan(), shared.scan()]);
+    await shared.scan();
+    assert.deepEqual(
+      trees.map(({ members }) => [...members.keys()].join()),
+      ["100,101", "200,201"],
+    );
+    assert.deepEqual(
+      listed.map(({ length }) => length),
+      [5, 4],
+    );
   });
 
   // The way that macOS and Windows take, here on this system's `ps`.
@@ -207,8 +231,11 @@ describe("a process tree", () => {
     const root = execa("sh", ["-c", "sleep 600 & echo $!; wait"], { detached: true, reject: false });
     const tree = ProcessTree.of("NO_SUCH_MARK", root.pid, table);
     const { value: child } = await root.iterable()[Symbol.asyncIterator]().next();
-    assert.deepEqual(new Set(await tree.scan()), new Set([root.pid, Number(child)]));
-    await tree.terminate(1000);
+    const listing = new Census(table);
+    listing.watch(tree);
+    await listing.scan();
+    assert.deepEqual(new Set(tree.members.keys()), new Set([root.pid, Number(child)]));
+    await listing.terminate(tree, 1000);
     assert.deepEqual([await isAlive(root.pid), await isAlive(child)], [false, false]);
   });
 });

@@ -21,7 +21,7 @@ describe("a turn", { concurrency: 2 }, () => {
     ];
     const { result, events, cwd } = await play({ steps, models: ["m1"] }, { allow: "edit" });
     const order = events.map(({ type }) => type).filter((type, index, all) => type !== all[index - 1]);
-    assert.deepEqual(order, ["thought", "plan", "message", "tool", "permission", "tool", "message"]);
+    assert.deepEqual(order, ["session", "thought", "plan", "message", "tool", "permission", "tool", "message"]);
     const path = join(cwd, "a.txt");
     const { kind, status, diffs } = events.findLast(({ type }) => type === "tool");
     assert.deepEqual({ kind, status, diffs }, { kind: "edit", status: "completed", diffs: [{ path, newText: "A" }] });
@@ -31,6 +31,8 @@ describe("a turn", { concurrency: 2 }, () => {
       status: "success",
       text: "Writing. Done.",
       answer: "Done.",
+      earlierMessages: ["Writing. "],
+      notices: [],
       agent: "scripted",
       model: "m1",
       stopReason: "end_turn",
@@ -63,6 +65,7 @@ describe("a turn", { concurrency: 2 }, () => {
     ["internalError", "agent_error"],
     ["cancelsAfterDenial", "denied"],
     ["signedOut", "auth_required"],
+    ["unknownStopReason", "protocol_error"],
     ["toolsOnly", undefined],
     ["quotesAnError", undefined],
   ]) {
@@ -81,6 +84,7 @@ describe("a turn", { concurrency: 2 }, () => {
   test("closes the calls that the agent left open", async () => {
     const { result, events } = await play(faults.toolLeftOpen);
     assert.deepEqual([result.status, result.answer, events.at(-1).status], ["success", "ok", "failed"]);
+    assert.match(result.notices.join(), /ended its turn before "Build" did/);
   });
 
   test("sends text that looks like a command as text", async () => {
@@ -113,7 +117,11 @@ describe("a turn", { concurrency: 2 }, () => {
   test("passes MCP servers on, and refuses a transport that the agent lacks", async () => {
     const initialize = { agentCapabilities: { mcpCapabilities: { http: true } } };
     const web = { name: "web", url: "http://127.0.0.1:9/" };
-    const { agent } = await play({ initialize }, { mcpServers: [{ name: "db", command: "db", env: { A: "1" } }, web] });
+    const { agent, result: passed } = await play(
+      { initialize },
+      { mcpServers: [{ name: "db", command: "db", env: { A: "1" } }, web] },
+    );
+    assert.match(passed.notices.join(), /"db" needs db, which is no program/);
     assert.deepEqual(agent.received("session/new")[0].params.mcpServers, [
       { name: "db", command: "db", args: [], env: [{ name: "A", value: "1" }] },
       { ...web, type: "http", headers: [] },
@@ -170,7 +178,7 @@ describe("a cancel", { concurrency: 2 }, () => {
     const turn = session.start({ prompt: "a" });
     await firstEvent(turn, "message");
     const { status, text, error } = await turn.cancel();
-    assert.deepEqual([status, text, error], ["cancelled", "partial", undefined]);
+    assert.deepEqual([status, text, error.code], ["cancelled", "partial", "cancelled"]);
     await turn.cancel();
     assert.equal((await session.run({ prompt: "b" })).status, "success");
   });

@@ -19,7 +19,6 @@ describe("odd output", { concurrency: 2 }, () => {
     ["largeFrameInPieces", "ok"],
     ["unknownUpdates", "ok"],
     ["nulls", "ok"],
-    ["unknownStopReason", "ok"],
     ["lateUpdates", "ok"],
     ["blankChunks", "o \n\n\tk"],
   ]) {
@@ -219,7 +218,7 @@ describe("properties", () => {
     await using session = await openSession(scriptedAgent({ turns }));
     for (const [said] of cases) {
       assert.deepEqual(
-        await eventsOf(session.start({ prompt: "go" })),
+        (await eventsOf(session.start({ prompt: "go" }))).slice(1),
         [...said, "."].map((text) => ({ type: "message", text })),
       );
     }

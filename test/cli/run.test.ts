@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { execa } from "execa";
-import { CLI, eventually, sandbox, subagent } from "../support/sandbox.js";
+import { CLI, eventually, ROOT, sandbox, subagent } from "../support/sandbox.js";
 
 function command(script, args, options = {}) {
   const agent = scriptedAgent(script);
@@ -17,11 +17,11 @@ function command(script, args, options = {}) {
 }
 
 describe("subagent run", { concurrency: 2 }, () => {
-  test("prints the answer to stdout and progress to stderr", async () => {
+  test("prints the answer to stdout, and progress and earlier messages to stderr", async () => {
     const { done, cwd } = command(["Writing.", { write: "a.txt" }, "Done."], ["--allow", "edit", "go"]);
     const { stdout, stderr, exitCode } = await done;
     assert.deepEqual([stdout, exitCode, existsSync(join(cwd, "a.txt"))], ["Done.", 0, true]);
-    assert.match(stderr, /^edit: .*\nchanged: a.txt\ncustom, .*--resume \S+$/);
+    assert.match(stderr, /^edit: .*\nWriting\.\nchanged: a.txt\ncustom, .*--resume \S+$/);
   });
 
   test("reports denials even when quiet, and takes rules", async () => {
@@ -41,10 +41,29 @@ describe("subagent run", { concurrency: 2 }, () => {
 
   test("with --json prints an event a line, and last the result, for a failure too", async () => {
     const { stdout, exitCode } = await command(faults.maxTokens, ["--json", "go"]).done;
-    const [message, result] = stdout.split("\n").map((line) => JSON.parse(line));
+    const [session, message, result] = stdout.split("\n").map((line) => JSON.parse(line));
+    assert.deepEqual(session, { type: "session", sessionId: result.sessionId });
     assert.deepEqual(message, { type: "message", text: "partial" });
+    assert.match(result.error.hint, /`resume` \(--resume\)/);
     assert.deepEqual([result.type, result.error.code, result.text, exitCode], ["result", "truncated", "partial", 1]);
   });
+
+  for (const [place, redirect, cause] of [
+    ["a full disk", "exec >/dev/full", /ENOSPC/],
+    ["a file that fills up half-way", "trap '' XFSZ; ulimit -f 64; exec >out.txt", /EFBIG/],
+  ] as const) {
+    test(`fails, and says why, when stdout is ${place}`, { skip: !existsSync("/dev/full") }, async () => {
+      const agent = `"${process.execPath}" "${join(ROOT, "bench", "flood-agent.mjs")}"`;
+      for (const flags of [[], ["--json"]]) {
+        const args = [process.execPath, CLI, "run", "custom", "--command", agent, ...flags, "text 1 200000"];
+        const script = `${redirect}; exec "$@"`;
+        const options = { cwd: sandbox().cwd, input: "", reject: false };
+        const { exitCode, stderr } = await execa("bash", ["-c", script, "-", ...args], options);
+        assert.equal(exitCode, 1, stderr);
+        assert.match(stderr, cause);
+      }
+    });
+  }
 
   test("keeps a failed run's text out of stdout", async () => {
     const { stdout, stderr, exitCode } = await command(faults.crashMidTurn, ["go"]).done;

@@ -21,6 +21,7 @@ describe("scriptedAgent", { concurrency: 3 }, () => {
     ]);
     const turn = start(agent, { prompt: "hello", cwd, env: { COLOUR: "red" } });
     assert.deepEqual(await eventsOf(turn), [
+      { type: "session", sessionId: (await turn.wait()).sessionId },
       { type: "thought", text: "hm" },
       { type: "plan", entries: [{ content: "look", status: "pending" }] },
       { type: "usage", used: 1, size: 9 },

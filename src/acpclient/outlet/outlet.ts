@@ -1,62 +1,116 @@
+import { SubagentError, toError, toFailure } from "../errors.js";
 import type { Event } from "../events.js";
-import { plainText } from "../text.js";
-import type { Redactor } from "./redactor.js";
+import { failed, type Result } from "../result.js";
+import { oneLine, plainText } from "../text.js";
+import type { EventQueue } from "../turn/event-queue.js";
+import { openRecorder, type Recorder } from "./recorder.js";
+import { MASK, type RedactedStream, Redactor } from "./redactor.js";
 
 const TAIL_LENGTH = 8192;
-/** How much text becomes events for one listener. Past it, stderr is still drained and its tail kept. */
+/** How much of the log becomes events in one turn, and how much of anything waits for a turn. */
 const BUDGET = 1 << 20;
-const LINE_OVERHEAD = 32;
+const EVENT_OVERHEAD = 32;
+const MOST_NOTICES = 100;
 
-type Listener = (event: Event, size: number) => void;
-
-/** An agent's stderr and our own notices: redacted, bounded, and kept until a turn is there to take them. */
-export class SideLog {
+/** The one way out for all that comes from an agent's process, and so the one place where it is redacted. */
+export class Outlet {
+  recorder: Recorder | undefined;
+  readonly #redactor = new Redactor([]);
+  readonly #speech = { message: this.#redactor.stream(), thought: this.#redactor.stream() };
+  readonly #toolOutputs = new Map<string, RedactedStream>();
+  readonly #notices = new Set<string>();
   #tail = "";
-  #backlog: Extract<Event, { text: string }>[] = [];
+  #events: EventQueue | undefined;
+  #backlog: [Event, number][] = [];
   #spent = 0;
-  #listener: Listener | undefined;
 
-  constructor(private readonly redactor: Redactor) {}
+  hide(secrets: string[]): void {
+    this.#redactor.add(secrets);
+  }
+
+  record(file: string, agent: string): void {
+    this.recorder = openRecorder(file, agent, this.#redactor);
+  }
+
+  /** Sends events to a turn from now on, or keeps them for the next. */
+  attach(events: EventQueue | undefined): void {
+    this.#events = events;
+    this.#spent = 0;
+    for (const [event, size] of this.#backlog.splice(0)) this.#send(event, size);
+  }
+
+  /** For whole events. `size` is roughly how many characters one holds. */
+  emit(event: Event, size = 0): void {
+    const shown = this.#redactor.value(event);
+    if (event.type === "tool") this.#toolOutputs.delete(event.id);
+    this.#send(event.type === "tool" && shown !== event ? ({ ...shown, paths: event.paths } as Event) : shown, size);
+  }
+
+  /** Sends a chunk, and returns what was shown: the possible start of a secret waits for the next, or for none. */
+  say(type: "message" | "thought", chunk: string | undefined, size = 0): string {
+    const text = chunk === undefined ? this.#speech[type].flush() : this.#speech[type].push(chunk);
+    if (text) this.#send({ type, text }, size);
+    if (type === "message" && text !== chunk && text.includes(MASK))
+      this.notice(`A credential was replaced by ${MASK}.`);
+    return text;
+  }
+
+  toolOutput(toolId: string, piece: string): void {
+    const stream = this.#toolOutputs.get(toolId) ?? this.#redactor.stream();
+    this.#toolOutputs.set(toolId, stream);
+    const text = stream.push(piece);
+    if (text) this.#send({ type: "tool_output", toolId, text }, text.length);
+  }
+
+  /** Something that the caller should know: an event now, and an entry in the next result. */
+  notice(raw: string | undefined): void {
+    const text = raw && this.#redactor.log(oneLine(raw, 1000));
+    if (!text || this.#notices.has(text)) return;
+    if (this.#notices.add(text).size > MOST_NOTICES)
+      this.#notices.delete(this.#notices.values().next().value as string);
+    this.#send({ type: "notice", text }, text.length);
+  }
+
+  /** A line that the program wrote for itself. Past the budget only the tail of stderr is kept. */
+  log(type: "stderr" | "notice", line: string): void {
+    if (type === "stderr") this.#tail += `${line}\n`;
+    if (this.#tail.length > 8 * TAIL_LENGTH) this.#trimTail();
+    if (this.#spent > BUDGET) return;
+    this.#spent += line.length + EVENT_OVERHEAD;
+    const text = this.#redactor.log(plainText(line));
+    if (text.trim()) this.#send({ type, text }, line.length);
+    if (this.#spent > BUDGET)
+      this.notice("The agent's log is too long to show. The result keeps the tail of its stderr.");
+  }
 
   /** The last lines of stderr. */
-  get tail(): string {
+  get stderr(): string {
     this.#trimTail();
-    return this.#clean(this.#tail);
+    return this.#redactor.log(plainText(this.#tail));
   }
 
-  stderr(line: string): void {
-    this.#tail += `${line}\n`;
-    if (this.#tail.length > 8 * TAIL_LENGTH) this.#trimTail();
-    this.#emit("stderr", line);
+  /** Completes a result with the notices and stderr. Its text has come through `say`. */
+  result(raw: Result): Result {
+    const denials = raw.denials.map((denial) => ({ ...this.#redactor.value(denial), paths: denial.paths }));
+    const result = { ...raw, denials, notices: [...this.#notices], stderr: this.stderr };
+    this.#notices.clear();
+    return raw.error ? failed(result, this.#redactor.value(raw.error, "log")) : result;
   }
 
-  notice(text: string): void {
-    this.#emit("notice", text);
+  /** What to reject with, for a call that has no result. */
+  error(thrown: unknown): SubagentError {
+    const error = toError(thrown);
+    const plain = toFailure(error);
+    const shown = this.#redactor.value(plain, "log");
+    return shown === plain && error.constructor === SubagentError ? error : SubagentError.from(shown);
   }
 
-  listen(listener: Listener | undefined): void {
-    this.#listener = listener;
-    this.#spent = 0;
-    if (listener) for (const event of this.#backlog.splice(0)) listener(event, event.text.length);
-  }
-
-  #emit(type: "stderr" | "notice", raw: string): void {
-    if (this.#spent > BUDGET) return;
-    this.#spent += raw.length + LINE_OVERHEAD;
-    const event =
-      this.#spent > BUDGET
-        ? {
-            type: "notice" as const,
-            text: "The agent's log is too long to show. The result keeps the tail of its stderr.",
-          }
-        : { type, text: this.#clean(raw) };
-    if (!event.text.trim()) return;
-    if (this.#listener) this.#listener(event, raw.length);
-    else this.#backlog.push(event);
-  }
-
-  #clean(text: string): string {
-    return this.redactor.log(plainText(text));
+  #send(event: Event, size: number): void {
+    if (this.#events) this.#events.push(event, size);
+    else if (this.#spent <= BUDGET) {
+      this.#spent += size + EVENT_OVERHEAD;
+      this.#backlog.push([event, size]);
+    }
   }
 
   // Cut between lines, since half a secret would not be recognised.

@@ -1,27 +1,62 @@
 import { existsSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { unescape as decode } from "node:querystring";
 import type { Env, McpServer } from "../request.js";
 
-const SECRET_NAME = /(^|[_-])((API)?KEYS?|TOKEN|SECRET|PASSWD|PAT|COOKIE|AUTHORIZATION)([_-]|$)|PASSWORD/i;
-const POINTER_NAME = /_(FILE|PATH|DIR|URL|URI|ID|NAME|COMMAND|TYPE|HEADER)$/i;
-const URL_PASSWORD = /^\w[\w+.-]*:\/\/[^/\s:@]*:([^/\s@]+)@/;
-/** A default password such as `postgres` is also a word, and hiding it would corrupt answers. */
-const ORDINARY = /^([a-z]{1,15}|\d{1,15})$/i;
-const MIN_LENGTH = 8;
+// Names are matched as their words in upper case, joined by `_`. Only the last word says what a value is.
+const PASSWORD_NAME = /(PASS(WORD|WD|PHRASE)|(^|_)PASS|_PWD?)$/;
+const TOKEN_NAME = /(TOKEN|SECRET|(API|ACCESS|PRIVATE|SECRET)_?KEYS?|(^|_)(PAT|COOKIE|AUTHORIZATION))$/;
+/** Such a name may hold a credential, as `STRIPE_KEY` does, or a word, as `SORT_KEY` does. */
+const DOUBTFUL_NAME = /(^|_)((API)?KEYS?|TOKENS?|SECRETS?|PASSWORD|AUTH|CREDENTIALS?|SIG)(_|$)/;
+const HARMLESS_NAME =
+  /_(FILE|PATH|DIR|URL|URI|ID|ARN|NAME|COMMAND|TYPE|HEADER|SOCK)$|(PUBLIC|PUBLISHABLE|CACHE|IDEMPOTENCY|GPG)_KEY$/;
 
-/** The values among these variables or headers that must not be shown. */
-export function secretsIn(values: Env): string[] {
-  return Object.entries(values)
-    .flatMap(([name, value = ""]) =>
-      SECRET_NAME.test(name) && !POINTER_NAME.test(name) ? value.split("\n") : (URL_PASSWORD.exec(value)?.[1] ?? []),
-    )
-    .map((value) => value.trim().replace(/^(Bearer|Basic|token) +/i, ""))
-    .filter(
-      (value) => value.length >= MIN_LENGTH && !ORDINARY.test(value) && !(isAbsolute(value) && existsSync(value)),
-    );
+const URL_USER = /:\/\/([^/\s:@]*)(?::([^/\s]+))?@/g;
+/** A setting inside a value: in a query, a connection string, a header, JSON or a command line. */
+const SETTING = /(?<![\w.-])([\w.-]+)["']?(?:=|: ?)["']?(?=((?:Bearer |Basic )?[^\s&;,"']{1,2048}))/g;
+/** A default password such as `postgres` is also a word, and hiding it would corrupt answers. */
+export const ORDINARY = /^([a-z]{1,15}|\d{1,15})[.:]?$/i;
+
+/** Whether text reads like `created_at` or `oauth2-proxy`, and not like something drawn at random. */
+export function readsAsWords(text: string): boolean {
+  const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+  const isUnspeakable = /[^\w./:@ -]|\d{9}|[a-z]{16}|[A-Z]{16}|[b-df-hj-np-tv-xz]{7}/.test(text);
+  if (isUnspeakable || count(/\d(?=[a-z])|[a-z](?=\d)/gi) > 4) return false;
+  // In camel case a capital starts a word, and few words are shorter than three letters.
+  return count(/[a-z]/g) === 0 || count(/[A-Z](?![a-z]{2})/g) <= 2;
+}
+
+function isPath(value: string): boolean {
+  return (
+    /^[~.]\.?[/\\]|^[\w./-]+\/[\w-]+\.[a-z]{2,5}$|^\w+:\/\//.test(value) || (/[/\\]/.test(value) && existsSync(value))
+  );
+}
+
+function isCredential(name: string, value: string): boolean {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^a-zA-Z\d]+/g, "_").toUpperCase();
+  if (value.length < 6 || ORDINARY.test(value) || HARMLESS_NAME.test(words)) return false;
+  const looksSecret =
+    PASSWORD_NAME.test(words) ||
+    (TOKEN_NAME.test(words) && value.length >= 8 && !/^[<[][^\d]*[>\]]$|^[a-z_. -]{0,15}$/i.test(value)) ||
+    (DOUBTFUL_NAME.test(words) && value.length >= 12 && /^[\w+/=.:~-]+$/.test(value) && !readsAsWords(value));
+  return looksSecret && !isPath(value);
+}
+
+/** The credentials among these variables or headers, as they may be written in text, in JSON and in a URL. */
+export function secretsIn(values: Env = {}): string[] {
+  const settings = Object.entries(values).flatMap(([name, value = ""]) => [
+    // Of a key in several lines, the frame around it is no secret.
+    ...value.split("\n").map((line) => [/^-----|^\s*[{}]\s*$/.test(line) ? "" : name, line.trim()]),
+    ...Array.from(value.matchAll(SETTING), (match) => match.slice(1)),
+    ...Array.from(value.matchAll(URL_USER), ([, user, password]) => (password ? ["PASS", password] : ["KEY", user])),
+  ]);
+  return settings
+    .map(([name = "", value = ""]) => [name, value.replace(/^(Bearer|Basic|token) +/i, "")] as const)
+    .filter(([name, value]) => isCredential(name, value))
+    .flatMap(([, value]) => [value, JSON.stringify(value).slice(1, -1), decode(value)])
+    .filter((form) => form.length >= 6);
 }
 
 export function secretsOfServer(server: McpServer): string[] {
-  if ("command" in server) return secretsIn(server.env ?? {});
-  return secretsIn({ ...server.headers, ...Object.fromEntries(new URL(server.url).searchParams), url: server.url });
+  if (!("command" in server)) return secretsIn({ ...server.headers, url: server.url });
+  return secretsIn({ ...server.env, args: server.args?.join("\n").replace(/^(--[\w-]+)\n(?!-)/gm, "$1=") });
 }

@@ -1,20 +1,9 @@
 import { statSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
-import type { ToolFacts } from "../adapter.js";
-import type { ToolKind } from "../events.js";
-import { placesOf, projectFolders, runsThrough, wayDown } from "../paths.js";
+import { join, relative, resolve } from "node:path";
+import { isInside, leadsInto, placesOf, projectFolders, runsThrough } from "../paths.js";
 import type { Level, Rules, TurnSettings } from "../request.js";
+import { type Action, isEdit } from "./action.js";
 import { commandMatches } from "./commands.js";
-
-/** What a tool call would do. */
-export interface Action extends ToolFacts {
-  kind: ToolKind;
-  paths: string[];
-}
-
-export function isEdit(kind: ToolKind): boolean {
-  return kind === "edit" || kind === "delete" || kind === "move";
-}
 
 function rulesOf(allow: Level | Rules | undefined): Rules {
   return typeof allow === "object" ? allow : { level: allow };
@@ -35,7 +24,7 @@ export class Policy {
 
   constructor(
     allow: Level | Rules | undefined,
-    private readonly cwd: string,
+    readonly cwd: string,
     private readonly protectedPaths: readonly string[],
   ) {
     this.#rules = rulesOf(allow);
@@ -51,6 +40,7 @@ export class Policy {
     if (action.mcpTool !== undefined) return this.#mcpObjection(action.mcpTool);
     if (action.command !== undefined || action.kind === "execute") return this.#commandObjection(action);
     if (isEdit(action.kind)) return this.#editObjection(action);
+    if (action.role === "bookkeeping") return undefined;
     if (action.kind === "read" || action.kind === "search") return this.#readObjection(action.paths);
     if (action.kind === "fetch") return this.#rules.fetch ? undefined : "web access is not allowed";
     return `only the level "all" grants a tool of kind "${action.kind}"`;
@@ -68,7 +58,9 @@ export class Policy {
     if (commandCwd === undefined) return undefined;
     // The same command line runs other code in another folder.
     const roots = this.#places([this.cwd, ...(this.#rules.editFolders ?? [])]);
-    return this.#isWithin(roots, commandCwd) ? undefined : `it would run in ${commandCwd}, outside the allowed folders`;
+    return leadsInto(roots, commandCwd, this.cwd)
+      ? undefined
+      : `it would run in ${commandCwd}, outside the allowed folders`;
   }
 
   #readObjection(paths: string[]): string | undefined {
@@ -76,7 +68,7 @@ export class Policy {
     const { readFolders = [], editFolders = [] } = this.#rules;
     this.#readRoots ??= this.#places([this.cwd, ...readFolders, ...editFolders]);
     const roots = this.#readRoots;
-    const outside = paths.find((path) => !this.#isWithin(roots, path));
+    const outside = paths.find((path) => !leadsInto(roots, path, this.cwd));
     return outside === undefined ? undefined : `${outside} is outside the folders that may be read`;
   }
 
@@ -89,7 +81,7 @@ export class Policy {
     if (roots.length === 0) return "the policy is read-only";
     if (paths.length === 0) return "the request names no path";
     for (const path of paths) {
-      if (!this.#isWithin(roots, path)) return `${path} is outside the folders that may be edited`;
+      if (!leadsInto(roots, path, this.cwd)) return `${path} is outside the folders that may be edited`;
       const places = placesOf(path, this.cwd);
       if ([resolve(this.cwd, path), ...places].some((place) => this.#isProtected(roots, place))) {
         return `${path} holds version control data, settings or hooks`;
@@ -108,15 +100,9 @@ export class Policy {
       // A protected name may itself be a link to an innocent-looking place.
       places: this.#places(roots.flatMap((root) => this.protectedPaths.map((name) => join(root, name)))),
     };
-    const isNamed = (top: string): boolean => runsThrough(wayDown(top, place) ?? "", this.protectedPaths);
-    return (
-      this.#guards.tops.some(isNamed) || this.#guards.places.some((guarded) => (place + sep).startsWith(guarded + sep))
-    );
-  }
-
-  #isWithin(roots: string[], path: string): boolean {
-    const places = placesOf(path, this.cwd);
-    return places.length > 0 && places.every((place) => roots.some((root) => wayDown(root, place) !== undefined));
+    const isNamed = (top: string): boolean =>
+      isInside(top, place) && runsThrough(relative(top, place), this.protectedPaths);
+    return this.#guards.tops.some(isNamed) || this.#guards.places.some((guarded) => isInside(guarded, place));
   }
 
   #places(folders: string[]): string[] {

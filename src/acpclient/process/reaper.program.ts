@@ -1,5 +1,6 @@
 // Cleans up after a host that died: reaper <mark> <temp folder>, with the lines of watchdog.ts on stdin.
 import { text } from "node:stream/consumers";
+import { census } from "./census.js";
 import { removeScratch } from "./scratch.js";
 import { ProcessTree } from "./tree.js";
 
@@ -8,5 +9,5 @@ const GRACE_MS = 1000;
 const [mark, scratch] = process.argv.slice(2) as [string, string];
 const members = (await text(process.stdin)).trimEnd().split("\n").at(-1) ?? "";
 if (members !== "done") {
-  await new ProcessTree(mark, members).terminate(GRACE_MS).finally(() => removeScratch(scratch));
+  await census.terminate(new ProcessTree(mark, members), GRACE_MS).finally(() => removeScratch(scratch));
 }

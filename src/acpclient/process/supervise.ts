@@ -4,12 +4,14 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { execa } from "execa";
 import { messageOf, SubagentError } from "../errors.js";
 import type { Env } from "../request.js";
 import { settlesWithin } from "../waiting.js";
+import { census } from "./census.js";
 import { markVariable, newMark } from "./mark.js";
 import { removeScratch } from "./scratch.js";
-import { processTable } from "./table.js";
+import { guardSpawn } from "./spawn.js";
 import { ProcessTree } from "./tree.js";
 import { startWatchdog, type Watchdog } from "./watchdog.js";
 
@@ -46,7 +48,6 @@ const DRAIN_MS = 200;
 
 /** Starts `command` in a process group and a temp folder of its own. `env` is its whole environment. */
 export async function supervise(command: readonly string[], options: { cwd: string; env: Env }): Promise<Supervised> {
-  const { execa } = await import("execa");
   const [program = "", ...args] = command;
   const mark = newMark();
   // Not a secret: `mkdir` fails on a name that is taken. Short, as Windows and Unix sockets both limit path lengths.
@@ -54,15 +55,17 @@ export async function supervise(command: readonly string[], options: { cwd: stri
   const watchdog = startWatchdog(mark, scratch);
   try {
     mkdirSync(scratch, { mode: 0o700 });
-    const child = execa(program, args, {
-      cwd: options.cwd,
-      env: { ...options.env, [markVariable(mark)]: "1", TMPDIR: scratch, TEMP: scratch, TMP: scratch },
-      extendEnv: false,
-      detached: process.platform !== "win32",
-      cleanup: false,
-      buffer: false,
-      reject: false,
-    });
+    const child = guardSpawn(() =>
+      execa(program, args, {
+        cwd: options.cwd,
+        env: { ...options.env, [markVariable(mark)]: "1", TMPDIR: scratch, TEMP: scratch, TMP: scratch },
+        extendEnv: false,
+        detached: process.platform !== "win32",
+        cleanup: false,
+        buffer: false,
+        reject: false,
+      }),
+    );
     if (child.pid === undefined) throw (await child).cause;
     return watch(child as ChildProcess, ProcessTree.of(mark, child.pid), scratch, watchdog);
   } catch (cause) {
@@ -88,23 +91,14 @@ function watch(child: ChildProcess, tree: ProcessTree, scratch: string, watchdog
   const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
   const closed = new Promise((resolve) => child.once("close", resolve));
 
-  let reported = "";
-  const report = (): void => {
-    if (reported === tree.toString()) return;
-    reported = tree.toString();
-    watchdog.update(reported);
-  };
-  report();
   // Descendants that drop both the mark and the group can be found only while their parent lives.
-  const track = (): Promise<void> => tree.scan().then(report, () => {});
-  const tracker = processTable.trackEveryMs ? setInterval(track, processTable.trackEveryMs).unref() : undefined;
+  census.watch(tree, watchdog.update);
 
   async function stop({ eofMs = 500, graceMs = 2500, signal }: StopOptions = {}): Promise<void> {
-    clearInterval(tracker);
-    await track();
+    await census.scan().catch(() => {});
     stdin.end();
     await settlesWithin(exited, eofMs);
-    await tree.terminate(graceMs, signal).catch(() => child.kill("SIGKILL"));
+    await census.terminate(tree, graceMs, signal).catch(() => child.kill("SIGKILL"));
     await Promise.all([settlesWithin(closed, DRAIN_MS), removeScratch(scratch).then(watchdog.dismiss)]);
     for (const pipe of pipes) pipe.destroy();
   }

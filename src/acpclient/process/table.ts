@@ -1,5 +1,7 @@
 import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { execa } from "execa";
 import { markVariable } from "./mark.js";
+import { guardSpawn } from "./spawn.js";
 
 /** One living process. */
 export interface ProcessRow {
@@ -41,7 +43,8 @@ function readStat(pid: number): string[] | undefined {
   }
 }
 
-function carries(pid: number, mark: string): boolean | undefined {
+/** Reads the process's files once, however many marks are asked for. */
+function marksOf(pid: number): ProcessRow["carries"] {
   const read = (file: string): string => {
     try {
       return readFileSync(`/proc/${pid}/${file}`, "latin1");
@@ -49,10 +52,15 @@ function carries(pid: number, mark: string): boolean | undefined {
       return "";
     }
   };
-  const environment = read("environ");
-  if (environment.includes(`${markVariable(mark)}=`) || read("limits").includes(mark)) return true;
-  // A process shows no environment in the middle of `exec`.
-  return environment ? false : undefined;
+  let environment: string | undefined;
+  let limits: string | undefined;
+  return (mark) => {
+    environment ??= read("environ");
+    limits ??= read("limits");
+    if (environment.includes(`${markVariable(mark)}=`) || limits.includes(mark)) return true;
+    // A process shows no environment in the middle of `exec`.
+    return environment ? false : undefined;
+  };
 }
 
 const linux: ProcessTable = {
@@ -67,7 +75,7 @@ const linux: ProcessTable = {
         parent: Number(stat[1]),
         group: Number(stat[3]),
         started: Number(stat[19]),
-        carries: (mark) => carries(pid, mark),
+        carries: marksOf(pid),
       });
     }
     return rows;
@@ -82,13 +90,14 @@ export function tableFromProgram(program: string, args: string[], trackEveryMs?:
   const ROW = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+([^Z\s]\S*)\s+(\w{3} \w{3} +\d+ [\d:]{8} \d{4})(.*)$/gm;
   return {
     async list() {
-      const { execa } = await import("execa");
-      const { stdout } = await execa(program, args, {
-        env: { LC_ALL: "C", TZ: "UTC" },
-        stdin: "ignore",
-        cleanup: false,
-        timeout: 15_000,
-      });
+      const { stdout } = await guardSpawn(() =>
+        execa(program, args, {
+          env: { LC_ALL: "C", TZ: "UTC" },
+          stdin: "ignore",
+          cleanup: false,
+          timeout: 15_000,
+        }),
+      );
       return [...stdout.matchAll(ROW)].map(([, pid, parent, group, , started, rest]) => ({
         pid: Number(pid),
         parent: Number(parent),

@@ -1,161 +1,161 @@
-import type { Wire } from "../adapter.js";
-import type { CheckedSessionOptions } from "../check-request.js";
-import { toFailure } from "../errors.js";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { Adapter, Sign, Wire } from "../adapter.js";
+import type { Failure } from "../errors.js";
 import type { Usage } from "../events.js";
-import { LIMITS, withinStartLimit } from "../limits.js";
+import { withinStartLimit } from "../limits.js";
 import { CANCELLED } from "../permissions/decide.js";
-import type { Attachment, TurnRequest } from "../request.js";
-import { addUsage, type Result, unstartedResult } from "../result.js";
+import { Policy } from "../permissions/policy.js";
+import type { CheckedSessionOptions, TurnRequest, TurnSettings } from "../request.js";
+import { addUsage, failed, type Result } from "../result.js";
 import { oneLine } from "../text.js";
-import { promptBlocks } from "../turn/blocks.js";
-import { Exchange } from "../turn/round.js";
-import { askForOutput, compileOutput } from "../turn/schema/index.js";
+import { promptBlocks, recap } from "../turn/blocks.js";
+import { Ledger } from "../turn/ledger.js";
+import { Round } from "../turn/round.js";
+import type { Outcome } from "../turn/rounds.js";
+import { Transcript } from "../turn/transcript.js";
 import type { TurnIo } from "../turn/turn.js";
+import { resetTimeIn, usageOf } from "../turn/usage.js";
 import { abortReason, unlessAborted } from "../waiting.js";
-import type { Connection, Receiver } from "../wire/connection.js";
+import type { Connection } from "../wire/connection.js";
+import type { Receiver } from "../wire/dispatcher.js";
 import { asString, asWire } from "../wire/values.js";
 import { Configuration } from "./configuration.js";
-import { requestSession } from "./open.js";
+import { requestSession } from "./request-session.js";
 
-/** How much wire text is kept from before the first prompt. */
-const EARLY_SIZE = 1 << 20;
-
-/** The session on one connection: routes what the agent sends to the prompt under way, and plays turns one at a time. */
-export class Conversation implements Receiver {
+/** The session on one connection: takes all that the agent sends, plays rounds one at a time, and gives results. */
+export class LiveSession implements Receiver {
   id = "";
-  configuration!: Configuration;
+  readonly configuration: Configuration;
 
-  #exchange: Exchange | undefined;
-  /** Updates from before the first prompt. A resumed session keeps none: they are its history. */
-  #early: Wire[] | undefined = [];
-  #earlySize = 0;
-  /** What to go back to after a turn that chose a model or effort of its own. */
-  #ownChoice: { model?: string; effort?: string } = {};
-  #choiceChanged = false;
+  readonly #adapter: Adapter;
+  readonly #ledger = new Ledger();
+  readonly #signs: ((frame: Wire) => Sign | undefined) | undefined;
+  #transcript: Transcript;
+  #round: Round | undefined;
+  /** From a resume to the next prompt, updates are the session's history. */
+  #replaying = false;
   #usageSoFar: Usage | undefined;
+  #quota: Wire = {};
+  /** What the agent has dropped from its history, to go before the next prompt. */
+  #forgotten: ContentBlock[] = [];
 
-  private constructor(
-    private readonly connection: Connection,
+  constructor(
+    readonly connection: Connection,
     private readonly options: CheckedSessionOptions,
-  ) {}
-
-  /** The caller bounds the wait, and closes the connection if it fails. */
-  static async open(connection: Connection, options: CheckedSessionOptions): Promise<Conversation> {
-    const conversation = new Conversation(connection, options);
-    connection.receiver = conversation;
-    const { id, opened } = await requestSession(connection, options);
-    const configuration = new Configuration(connection, id, opened, options.resume !== undefined);
-    Object.assign(conversation, { id, configuration });
-    await configuration.choose(options);
-    await configuration.ensureAsking(options);
-    conversation.#ownChoice = { model: configuration.model, effort: configuration.effort };
-    return conversation;
+  ) {
+    this.#adapter = connection.launched.adapter;
+    this.#signs = this.#adapter.signs?.();
+    this.#transcript = new Transcript(this.#adapter, connection.outlet, this.#ledger, this.#policyOf(options));
+    this.configuration = new Configuration(connection, () => this.open(this.id));
+    connection.dispatcher.receiver = this;
   }
 
-  update(params: Wire, size: number): void {
+  async open(resume: string | undefined): Promise<void> {
+    this.#replaying = resume !== undefined;
+    await requestSession(this.connection, { ...this.options, resume }, (id, opened) => {
+      this.id = id;
+      this.configuration.reset(id, opened, this.#replaying);
+    });
+  }
+
+  onNotification(method: string, params: Wire, size: number): void {
     if (this.id && (params.sessionId ?? this.id) !== this.id) return;
-    const update = asWire(params.update);
-    if (this.id) this.configuration.observe(update);
-    if (update.sessionUpdate === "notice") {
-      this.connection.log.notice([update.title, update.description].filter(asString).join(": "));
-    } else if (this.#exchange) this.#exchange.update(update, size);
-    else if (this.#early) {
-      this.#earlySize += size;
-      if (this.options.resume === undefined && this.#earlySize <= EARLY_SIZE) this.#early.push(update);
-    } else if (update.sessionUpdate === "agent_message_chunk") {
-      this.connection.log.notice(
-        `Text arrived after its turn had ended: ${asString(asWire(update.content).text) ?? ""}`,
-      );
+    const { outlet } = this.connection;
+    const isUpdate = method === "session/update";
+    const frame = isUpdate ? asWire(params.update) : params;
+    const sign = this.#signs?.(frame);
+    if (sign) {
+      outlet.notice(sign.notice);
+      this.#transcript.addSign(sign);
     }
+    if (method === "quota/status_update") this.#quota = params;
+    if (!isUpdate) return;
+    this.configuration.observe(frame);
+    if (frame.sessionUpdate === "notice") outlet.notice([frame.title, frame.description].filter(asString).join(": "));
+    else if (!this.#replaying && this.#transcript.add(frame, size)) this.#round?.progress();
   }
 
-  answer(method: string, params: Wire): unknown {
-    const exchange = this.#exchange;
+  onRequest(method: string, params: Wire, withdrawn: AbortSignal): unknown {
+    const round = this.#transcript.heard && this.#round;
     if (method === "session/request_permission") {
-      if (exchange) return exchange.answerPermission(params);
-      const title = oneLine(asString(asWire(params.toolCall).title) ?? "");
-      this.connection.log.notice(`Declined a request that came outside any turn: ${title}`);
+      const frame = asWire(params.toolCall);
+      round?.progress();
+      if (round) return round.decider.answer(this.#transcript.addRequestedTool(frame), params, withdrawn);
+      this.connection.outlet.notice(`Declined a request that came outside any turn: ${asString(frame.title) ?? ""}`);
       return CANCELLED;
     }
-    const { requests = {} } = this.connection.agent.adapter;
+    const { requests = {} } = this.#adapter;
     if (!Object.hasOwn(requests, method)) return undefined;
-    return requests[method]?.(params, async (question) => exchange?.gate.ask(question)) ?? {};
+    return requests[method]?.(params, async (question) => round?.decider.ask(question, withdrawn)) ?? {};
   }
 
-  /** Plays one turn, with the rounds that its `schema` needs. Never rejects. */
-  async play(request: TurnRequest, io: TurnIo): Promise<Result> {
+  /** Sets the model and the mode, then sends one prompt. Throws if that could not be sent. */
+  async playRound(settings: TurnRequest, io: TurnIo): Promise<{ failure?: Failure; answer: string }> {
+    const { prompt, attachments = [] } = settings;
     const { connection } = this;
-    let attachments = request.attachments ?? [];
-    const ask = (prompt: string): Promise<Result> => {
-      const sent = attachments;
-      attachments = [];
-      return this.#prompt(prompt, sent, request, io).catch((error: unknown) => this.unplayed(error));
-    };
-    connection.log.listen((event, size) => io.events.push(event, size));
-    try {
-      const configured = (signal: AbortSignal): Promise<void> => unlessAborted(this.#configureFor(request), signal);
-      await withinStartLimit(this.options, io.signal, configured);
-      if (!request.schema) return await ask(request.prompt);
-      const retries = request.schemaRetries ?? LIMITS.schemaRetries;
-      return await askForOutput(compileOutput(request.schema), request.prompt, retries, ask);
-    } catch (error) {
-      return this.unplayed(error);
-    } finally {
-      if (!connection.alive) await connection.ended;
-      connection.log.listen(undefined);
-    }
-  }
-
-  /** The result of a turn whose prompt was never sent. */
-  unplayed(error: unknown): Result {
-    const reason = this.connection.redactor.value(toFailure(error), "log");
-    return { ...unstartedResult(this.connection.agent.adapter.name, reason), ...this.#identity() };
-  }
-
-  async #configureFor(request: TurnRequest): Promise<void> {
-    const { model, effort } = request;
-    const differs = model !== this.options.model || effort !== this.options.effort;
-    if (differs || this.#choiceChanged) {
-      this.#choiceChanged = true;
-      await this.configuration.choose(differs ? { model: model ?? this.#ownChoice.model, effort } : this.#ownChoice);
-      this.#choiceChanged = differs;
-    }
-    await this.configuration.ensureAsking(request);
-  }
-
-  async #prompt(prompt: string, attachments: Attachment[], request: TurnRequest, io: TurnIo): Promise<Result> {
-    const { connection } = this;
-    const blocks = await promptBlocks(prompt, attachments, asWire(connection.capabilities.promptCapabilities));
+    const transcript = this.#transcript;
+    const asked = await promptBlocks(prompt, attachments, asWire(connection.capabilities.promptCapabilities));
+    await withinStartLimit(this.options, io.signal, (signal) =>
+      unlessAborted(this.configuration.apply(settings), signal),
+    );
     if (io.signal.aborted) throw abortReason(io.signal);
+    if (transcript.violation) return { failure: transcript.violation, answer: "" };
 
-    const exchange = new Exchange(connection, { id: this.id, cwd: this.options.cwd }, request, io);
-    const running = exchange.run(blocks);
-    for (const update of this.#early ?? []) exchange.update(update, 0);
-    exchange.transcript.startAnswer();
-    this.#early = undefined;
-    this.#exchange = exchange;
-    const { usage: counted, ...outcome } = await running;
-    this.#exchange = undefined;
+    transcript.policy = this.#policyOf(settings);
+    const round = new Round(connection, this.id, transcript, settings, io);
+    const blocks = [...this.#forgotten.splice(0), ...asked];
+    this.#round = round;
+    this.#replaying = false;
+    const failure = await round.play(blocks);
+    this.#round = undefined;
 
-    const usage = connection.agent.adapter.cumulativeUsage ? this.#spentSinceLastTurn(counted) : counted;
-    return {
-      ...outcome,
-      ...(usage && { usage }),
-      agent: connection.agent.adapter.name,
-      ...this.#identity(),
-      durationMs: 0,
-    };
+    for (const { title } of failure ? [] : this.#ledger.running) {
+      connection.outlet.notice(`The agent ended its turn before "${oneLine(title)}" did, so that work may be cut off.`);
+    }
+    transcript.closeOpenCalls();
+    this.#countUsage(usageOf(round.reply));
+    const { answer } = transcript.messages.result;
+    if (round.heard.cancelled && this.#adapter.forgetsCancelledTurn) {
+      this.#forgotten = recap(blocks, answer);
+      const lost = `${this.#adapter.name} may have dropped the cancelled turn from its history`;
+      connection.outlet.notice(
+        `${lost}. An open session repeats it with the next prompt; after \`resume\`, repeat it yourself.`,
+      );
+    }
+    return { failure, answer };
   }
 
-  #spentSinceLastTurn(total: Usage | undefined): Usage | undefined {
-    if (!total) return undefined;
-    const spent = addUsage(total, this.#usageSoFar, -1);
-    this.#usageSoFar = total;
-    return spent && spent.totalTokens > 0 ? spent : undefined;
-  }
-
-  #identity(): Pick<Result, "sessionId" | "model" | "stderr"> {
+  /** All that has happened since the last result. A change that nobody granted outranks any other ending. */
+  takeResult({ failure, output }: Outcome): Result {
+    const { messages, stopReason, usage, changedFiles, acted, denials, violation, policy } = this.#transcript;
+    const { outlet } = this.connection;
     const { model } = this.configuration;
-    return { sessionId: this.id, ...(model && { model }), stderr: this.connection.log.tail };
+    this.#transcript = new Transcript(this.#adapter, outlet, this.#ledger, policy);
+    const known = Object.entries({ output, model, stopReason, usage }).filter(([, value]) => value !== undefined);
+    const result = {
+      status: "success",
+      ...messages.result,
+      ...Object.fromEntries(known),
+      ...{ agent: this.#adapter.name, sessionId: this.id, changedFiles: [...changedFiles], acted, denials },
+    } as Result;
+    const error = violation ?? (failure && this.#withResetTime(failure));
+    return outlet.result(error ? failed(result, error) : result);
+  }
+
+  #policyOf({ allow }: TurnSettings): Policy {
+    return new Policy(allow, this.options.cwd, this.connection.launched.protectedPaths);
+  }
+
+  #countUsage(counted: Usage | undefined): void {
+    const spent = counted && this.#adapter.cumulativeUsage ? addUsage(counted, this.#usageSoFar, -1) : counted;
+    this.#usageSoFar = counted ?? this.#usageSoFar;
+    if (spent && spent.totalTokens > 0) this.#transcript.usage = addUsage(this.#transcript.usage, spent);
+  }
+
+  #withResetTime(failure: Failure): Failure {
+    const resetAt = failure.code === "quota" && !failure.resetAt && resetTimeIn(this.#quota);
+    return resetAt
+      ? { ...failure, resetAt, hint: `Try again after ${resetAt}, or use another model or agent.` }
+      : failure;
   }
 }

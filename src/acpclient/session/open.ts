@@ -1,66 +1,56 @@
-import type { McpServer as WireMcpServer } from "@agentclientprotocol/sdk";
-import type { Wire } from "../adapter.js";
-import type { CheckedSessionOptions } from "../check-request.js";
-import { SubagentError } from "../errors.js";
-import { secretsOfServer } from "../outlet/secrets.js";
-import type { McpServer } from "../request.js";
-import type { Connection } from "../wire/connection.js";
-import { ReplyError } from "../wire/replies.js";
-import { asString, asWire } from "../wire/values.js";
+import type { ResolvedAdapter } from "../adapter.js";
+import { withinStartLimit } from "../limits.js";
+import { Outlet } from "../outlet/outlet.js";
+import { type LaunchOptions, startProcess } from "../process/launch.js";
+import type { CheckedSessionOptions } from "../request.js";
+import { unlessAborted } from "../waiting.js";
+import { Connection } from "../wire/connection.js";
+import { LiveSession } from "./live.js";
 
-/** Asks the agent for a new session, or for the one in `resume`. Returns its id and the agent's reply. */
-export async function requestSession(
-  connection: Connection,
-  { cwd, resume, mcpServers = [] }: CheckedSessionOptions,
-): Promise<{ id: string; opened: Wire }> {
-  const { adapter } = connection.agent;
-  await connection.ready;
-  if (mcpServers.length > 0) connection.redactor.add(mcpServers.flatMap(secretsOfServer));
-  const params = {
-    cwd,
-    mcpServers: mcpServers.map((server) => toWire(server, connection)),
-    _meta: adapter.sessionMeta?.(connection.agentInfo, connection.host),
-  };
-  if (resume !== undefined) return { id: resume, opened: await reopen(connection, resume, params) };
-
-  const opened = await connection.request("session/new", params);
-  const id = asString(opened.sessionId);
-  if (id) return { id, opened };
-  throw new SubagentError(
-    "protocol_error",
-    `${adapter.name} opened a session with no id.`,
-    "Check that it speaks ACP 1.",
-  );
+interface Opening {
+  signal?: AbortSignal;
+  /** A process from `connect`, to use in place of a new one. */
+  warm?: Connection;
+  outlet?: Outlet;
 }
 
-// `session/resume` comes first because `session/load` replays the whole history.
-async function reopen(connection: Connection, sessionId: string, params: Wire): Promise<Wire> {
-  const { loadSession, sessionCapabilities } = connection.capabilities;
-  const canResume = Boolean(asWire(sessionCapabilities).resume);
-  if (!canResume && !loadSession) {
-    const message = `${connection.agent.adapter.name} cannot resume sessions.`;
-    throw new SubagentError("resume_failed", message, "Keep one session open for all turns, or leave out `resume`.");
-  }
+/** Starts an agent and opens a session on it, with its model and mode set. */
+export function openLiveSession(
+  resolved: ResolvedAdapter,
+  options: CheckedSessionOptions,
+  opening: Opening,
+): Promise<LiveSession> {
+  return connectAnd(resolved, options, opening, async (connection) => {
+    const session = new LiveSession(connection, options);
+    await session.open(options.resume);
+    await session.configuration.apply(options);
+    return session;
+  });
+}
+
+/** Starts an agent, and goes only as far as the handshake. */
+export function connect(resolved: ResolvedAdapter, options: LaunchOptions, signal?: AbortSignal): Promise<Connection> {
+  return connectAnd(resolved, options, { signal }, async (connection) => connection);
+}
+
+/** Within the start limit. It rejects only with a `SubagentError`, and then leaves nothing running. */
+async function connectAnd<T>(
+  resolved: ResolvedAdapter,
+  options: LaunchOptions,
+  { signal, warm, outlet = warm?.outlet ?? new Outlet() }: Opening,
+  finish: (connection: Connection) => Promise<T>,
+): Promise<T> {
+  let started = warm;
   try {
-    return await connection.request(canResume ? "session/resume" : "session/load", { sessionId, ...params });
+    return await withinStartLimit(options, signal, async (limited) => {
+      const connection = warm ?? new Connection(await startProcess(resolved, options, outlet, limited), outlet);
+      started = connection;
+      await unlessAborted(connection.ready, limited);
+      return unlessAborted(finish(connection), limited);
+    });
   } catch (error) {
-    if (!(error instanceof ReplyError) || error.code !== "agent_error") throw error;
-    const hint =
-      "Use the agent, folder and HOME that made the session, or leave out `resume` (--resume) to start afresh.";
-    throw new SubagentError("resume_failed", `Could not resume ${sessionId}. ${error.message}`, hint);
+    await started?.close();
+    outlet.recorder?.close();
+    throw outlet.error(error);
   }
-}
-
-function toWire(server: McpServer, connection: Connection): WireMcpServer {
-  const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
-    Object.entries(values).map(([name, value]) => ({ name, value }));
-  const { name } = server;
-  const { adapter } = connection.agent;
-  adapter.checkMcpServer?.(server, connection.host);
-  if ("command" in server) return { name, command: server.command, args: server.args ?? [], env: pairs(server.env) };
-
-  const { type = "http", url } = server;
-  if (asWire(connection.capabilities.mcpCapabilities)[type]) return { type, name, url, headers: pairs(server.headers) };
-  const message = `${adapter.name} cannot reach the MCP server "${name}" over ${type}.`;
-  throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
 }

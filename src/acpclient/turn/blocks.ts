@@ -65,3 +65,11 @@ function read(path: string): Promise<Buffer> {
     );
   });
 }
+
+/** Tells an agent again of a prompt that it has dropped from its history. */
+export function recap(prompt: ContentBlock[], said: string): ContentBlock[] {
+  const opening = "For context, you were given this request earlier:\n\n";
+  const reply = said ? ` You had begun to answer:\n\n${said}` : "";
+  const closing = `\n\nIt was cancelled, so go on with it only if you are asked to.${reply}\n\nThe request now is:\n\n`;
+  return [{ type: "text", text: opening }, ...prompt, { type: "text", text: closing }];
+}

@@ -12,9 +12,7 @@ const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
 /** Carries a turn's events to at most one reader, in bounded memory. */
 export class EventQueue implements AsyncIterableIterator<Event> {
-  /** Told when the source should pause and when it may go on. */
-  onPressure: ((paused: boolean) => void) | undefined;
-
+  #onPressure: ((paused: boolean) => void) | undefined;
   #events: (Event | undefined)[] = [];
   #sizes: number[] = [];
   #head = 0;
@@ -28,6 +26,18 @@ export class EventQueue implements AsyncIterableIterator<Event> {
   #ended = false;
   #resultAwaited = false;
   #stallTimer: NodeJS.Timeout | undefined;
+
+  /** Whether the source is held back just now. */
+  get paused(): boolean {
+    return this.#paused;
+  }
+
+  /** `listener` is told when the source should pause and when it may go on. The one before it is let go. */
+  pushBackWith(listener: ((paused: boolean) => void) | undefined): void {
+    this.#onPressure?.(false);
+    this.#onPressure = listener;
+    listener?.(this.#paused);
+  }
 
   /** `size` is roughly how many characters the event holds. */
   push(event: Event, size = 0): void {
@@ -110,7 +120,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
     this.#paused = paused;
     clearInterval(this.#stallTimer);
     if (paused) this.#watchForStall();
-    this.onPressure?.(paused);
+    this.#onPressure?.(paused);
   }
 
   #watchForStall(): void {

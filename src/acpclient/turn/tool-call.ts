@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Wire } from "../adapter.js";
 import type { Diff, ToolCall, ToolKind, ToolStatus } from "../events.js";
 import { asString, asWire, asWires, isWire } from "../wire/values.js";
@@ -17,53 +18,9 @@ const STATUSES: ReadonlySet<unknown> = new Set<ToolStatus>(["pending", "in_progr
 
 /** Output that arrives in pieces keeps this many characters of its end. */
 const DELTA_OUTPUT_LENGTH = 1 << 20;
-/** Past this much content in open calls, further ones are remembered without theirs. */
-const OPEN_CONTENT_SIZE = 32 << 20;
-/** Ended calls are remembered in two generations of this many, for the updates that trail them. */
-const GENERATION_LENGTH = 256;
 
 export function isOpen({ status }: ToolCall): boolean {
   return status === "pending" || status === "in_progress";
-}
-
-function withoutContent({ id, kind, title, status, paths }: ToolCall): ToolCall {
-  return { id, kind, title, status, diffs: [], paths };
-}
-
-/** The states of one turn's tool calls, in bounded memory. */
-export class ToolCalls {
-  readonly #open = new Map<string, { call: ToolCall; size: number }>();
-  #openSize = 0;
-  #latest: ToolCall | undefined;
-  #ended = new Map<string, ToolCall>();
-  #endedEarlier = new Map<string, ToolCall>();
-
-  get open(): ToolCall[] {
-    return Array.from(this.#open.values(), ({ call }) => call);
-  }
-
-  get(id: string): ToolCall | undefined {
-    if (this.#latest?.id === id) return this.#latest;
-    return this.#open.get(id)?.call ?? this.#ended.get(id) ?? this.#endedEarlier.get(id);
-  }
-
-  /** `frameSize` is the length of the frame that brought this state. */
-  put(call: ToolCall, frameSize: number): void {
-    this.#latest = call;
-    const sizeBefore = this.#open.get(call.id)?.size ?? 0;
-    this.#openSize -= sizeBefore;
-    if (isOpen(call)) {
-      const size = Math.max(sizeBefore, frameSize, call.output?.length ?? 0);
-      const entry =
-        this.#openSize + size <= OPEN_CONTENT_SIZE ? { call, size } : { call: withoutContent(call), size: 0 };
-      this.#open.set(call.id, entry);
-      this.#openSize += entry.size;
-      return;
-    }
-    this.#open.delete(call.id);
-    if (this.#ended.size === GENERATION_LENGTH) [this.#endedEarlier, this.#ended] = [this.#ended, new Map()];
-    this.#ended.set(call.id, withoutContent(call));
-  }
 }
 
 /** The call's state after `frame`. A field that is absent, null or of an unknown value changes nothing. */
@@ -112,4 +69,20 @@ function stringify(value: Wire): string | undefined {
   } catch {
     return "[nested too deeply]";
   }
+}
+
+/**
+ * What `frame` added to the output, if that is all that it did; nothing at all is the empty string. Showing the call's
+ * whole state for each such frame would cost the square of the output's length.
+ */
+export function addedOutput(before: ToolCall, after: ToolCall, frame: Wire): string | undefined {
+  const { output = "" } = before;
+  const isSame = (["status", "kind", "title", "input", "diffs", "paths"] as const).every(
+    (field) => before[field] === after[field] || isDeepStrictEqual(before[field], after[field]),
+  );
+  if (!isSame) return undefined;
+  if (after.output === before.output) return "";
+  if (typeof frame.outputDelta === "string") return frame.outputDelta;
+  // Some agents send all of the output so far each time.
+  return output && isOpen(after) && after.output?.startsWith(output) ? after.output.slice(output.length) : undefined;
 }

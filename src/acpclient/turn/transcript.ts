@@ -1,156 +1,190 @@
-import type { Adapter, Wire } from "../adapter.js";
-import { SubagentError } from "../errors.js";
-import type { Event, ToolCall } from "../events.js";
+import type { Adapter, Sign, Wire } from "../adapter.js";
+import { type Failure, SubagentError } from "../errors.js";
+import type { ToolCall, Usage } from "../events.js";
 import { formatSize, LIMITS } from "../limits.js";
-import type { RedactedStream, Redactor } from "../outlet/redactor.js";
+import type { Outlet } from "../outlet/outlet.js";
+import { audit } from "../permissions/audit.js";
+import type { Policy } from "../permissions/policy.js";
+import type { Denial } from "../result.js";
 import { asNumber, asString, asWire, asWires } from "../wire/values.js";
-import type { EventQueue } from "./event-queue.js";
-import { isOpen, mergeTool, ToolCalls } from "./tool-call.js";
+import type { Entry, Ledger } from "./ledger.js";
+import { Messages } from "./messages.js";
+import { addedOutput, isOpen, mergeTool } from "./tool-call.js";
 
-/** Appending each chunk by itself would keep every one alive as an object, at several times the text's size. */
-const PIECES_PER_JOIN = 256;
+/** What one round has shown so far. */
+export interface Heard {
+  /** A cancel has been sent. */
+  cancelled: boolean;
+  lastChunk: string;
+  /** The last call that was no bookkeeping. */
+  lastWork?: Entry;
+  sessionMeta?: Wire;
+  /** What the vendor's signs make of a normal ending. */
+  failure?: Failure | null;
+}
 
-/** Translates one prompt's updates into redacted events, and gathers the text for its result. */
+/** Turns updates into events, and gathers what goes into one result: all since the session's last one. */
 export class Transcript {
-  readonly tools = new ToolCalls();
-  lastChunk = "";
-  lastToolId: string | undefined;
-  sessionMeta: Wire | undefined;
-  /** Set once a cancel has been sent. */
-  cancelled = false;
+  readonly messages = new Messages();
+  readonly denials: Denial[] = [];
+  readonly changedFiles = new Set<string>();
+  acted = false;
+  violation: Failure | undefined;
+  usage: Usage | undefined;
+  stopReason: string | undefined;
+  /** Present only during a round. */
+  heard: Heard | undefined;
 
-  #narration = "";
-  #answer = "";
-  #pieces: string[] = [];
   #length = 0;
-  readonly #streams: Record<"message" | "thought", RedactedStream>;
+  #messageId: unknown;
+  /** A plan came after the last chunk. That is bookkeeping, but may also arrive in the middle of a word. */
+  #planned = false;
+  readonly #delegations = new Set<Entry>();
 
   constructor(
     private readonly adapter: Adapter,
-    private readonly redactor: Redactor,
-    private readonly events: EventQueue,
-    private readonly onToolEnd: (call: ToolCall) => void,
-  ) {
-    this.#streams = { message: redactor.stream(), thought: redactor.stream() };
-  }
-
-  /** The text after the last tool call. */
-  get answer(): string {
-    this.#joinPieces();
-    return this.#answer;
-  }
-
-  get text(): string {
-    return this.#narration + this.answer;
-  }
+    readonly outlet: Outlet,
+    readonly ledger: Ledger,
+    public policy: Policy,
+  ) {}
 
   /** Returns whether the update shows that the agent is at work. */
   add(update: Wire, size: number): boolean {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
-        this.#addMessage(asWire(update.content), size);
+        this.#addMessage(asWire(update.content), update.messageId, size);
         return true;
       case "agent_thought_chunk":
-        this.#say("thought", this.#streams.thought.push(asString(asWire(update.content).text) ?? ""), size);
+        if (this.heard) this.outlet.say("thought", asString(asWire(update.content).text) ?? "", size);
         return true;
       case "tool_call":
       case "tool_call_update":
         this.#addTool(update, size);
         return true;
       case "plan":
-        this.emit({ type: "plan", entries: asWires(update.entries).map(planEntryOf) }, size);
+        this.#planned = true;
+        this.outlet.emit({ type: "plan", entries: asWires(update.entries).map(planEntryOf) }, size);
         return true;
       case "usage_update":
         this.#addUsage(update);
         return false;
       case "session_info_update":
-        if (update._meta) this.sessionMeta = asWire(update._meta);
+        if (this.heard && update._meta) this.heard.sessionMeta = asWire(update._meta);
         return false;
       default:
         return false;
     }
   }
 
+  addSign({ message, failure }: Sign): void {
+    if (this.heard && failure !== undefined) this.heard.failure = failure;
+    if (message === "continued") this.flushed().pause("");
+    else if (message === "abandoned") this.#atNewMessage().abandon();
+  }
+
   /** Merges the tool frame of a permission request. Its status is left out, as later updates may have overtaken it. */
-  addRequestedTool(frame: Wire): ToolCall {
-    const id = asString(frame.toolCallId) ?? "";
-    const known = this.tools.get(id);
+  addRequestedTool(request: Wire): Entry {
+    const frame = { ...(this.adapter.amendTool?.(request) ?? request), status: undefined };
+    const id = asString(request.toolCallId) ?? "";
+    const known = this.ledger.get(id);
     // A request under the id of a call that has ended is about a new call.
-    const before = known && isOpen(known) ? known : undefined;
-    const call = mergeTool(id, before, { ...(this.adapter.amendTool?.(frame) ?? frame), status: undefined });
-    if (before) this.tools.put(call, 0);
-    else this.#record(call, undefined, 0);
-    return call;
+    if (!known || !isOpen(known.call)) return this.#startCall(id, frame, 0);
+    this.ledger.put(known, mergeTool(id, known.call, frame), 0);
+    return known;
   }
 
-  emit(event: Event, size = 0): void {
-    this.events.push(this.redactor.value(event), size);
+  /** The messages, with the text that was held as the possible start of a secret. */
+  flushed(): Messages {
+    this.outlet.say("thought", undefined);
+    this.messages.add(this.outlet.say("message", undefined));
+    return this.messages;
   }
 
-  /** What has been said so far is not the answer. */
-  startAnswer(): void {
-    this.flush();
-    this.#narration += this.answer;
-    this.#answer = "";
+  /** Some agents leave calls open when a round ends. Readers see each of them fail, but its grant still holds. */
+  closeOpenCalls(): void {
+    for (const entry of this.ledger.open) {
+      const { grant } = entry;
+      this.#changeCall(entry, { ...entry.call, status: "failed" }, 0);
+      entry.grant = grant;
+    }
   }
 
-  /** Releases text that was held as the possible start of a secret. */
-  flush(): void {
-    this.#say("thought", this.#streams.thought.flush(), 0);
-    this.#say("message", this.#streams.message.flush(), 0);
-  }
-
-  /** Some agents leave calls open when the turn ends. Readers see each of them fail. */
-  closeOpenTools(): void {
-    for (const call of this.tools.open) this.#record({ ...call, status: "failed" }, call, 0);
-  }
-
-  #addMessage(content: Wire, size: number): void {
+  #addMessage(content: Wire, id: unknown, size: number): void {
+    const { heard, outlet } = this;
     const chunk = asString(content.text);
     if (chunk === undefined) {
-      if (typeof content.type === "string") this.emit({ type: "notice", text: `Left out ${content.type} content.` });
-    } else if (this.adapter.isNotice?.(chunk, this)) {
-      this.events.push({ type: "notice", text: this.redactor.log(chunk) }, size);
-    } else if (chunk) {
+      if (typeof content.type === "string") outlet.notice(`Left out ${content.type} content.`);
+    } else if (this.adapter.isNotice?.(chunk, heard ?? { cancelled: true })) outlet.log("notice", chunk);
+    else if (chunk && !heard) outlet.notice(`Text arrived outside its turn, and is no part of an answer: ${chunk}`);
+    else if (chunk && heard) {
       this.#length += chunk.length;
       if (this.#length > LIMITS.text) {
         const message = `The agent sent more than ${formatSize(LIMITS.text)} of text in one turn.`;
         throw new SubagentError("too_large", message, "Ask it to write large output to a file.");
       }
-      this.lastChunk = chunk;
-      this.#say("message", this.#streams.message.push(chunk), size);
+      if (id && this.#messageId && id !== this.#messageId) this.#atNewMessage().replace(this.#delegations.size === 0);
+      this.#messageId = id || this.#messageId;
+      this.#planned = false;
+      heard.lastChunk = chunk;
+      this.messages.add(outlet.say("message", chunk, size));
     }
   }
 
-  #say(type: "message" | "thought", text: string, size: number): void {
-    if (!text) return;
-    if (type === "message") this.#pieces.push(text);
-    if (this.#pieces.length === PIECES_PER_JOIN) this.#joinPieces();
-    this.events.push({ type, text }, size);
-  }
-
-  #joinPieces(): void {
-    if (this.#pieces.length > 0) this.#answer += this.#pieces.splice(0).join("");
+  #atNewMessage(): Messages {
+    if (this.#planned) this.flushed().pause();
+    return this.flushed();
   }
 
   #addTool(update: Wire, size: number): void {
     const frame = this.adapter.amendTool ? this.adapter.amendTool(update) : update;
     const id = asString(frame?.toolCallId);
     if (!frame || id === undefined) return;
-    const known = this.tools.get(id);
-    const isReusedId = known && !isOpen(known) && frame.sessionUpdate === "tool_call";
-    const before = isReusedId ? undefined : known;
-    this.#record(mergeTool(id, before, frame), before, size);
+    const entry = this.ledger.get(id);
+    if (!entry || (frame.sessionUpdate === "tool_call" && !isOpen(entry.call))) {
+      this.#startCall(id, frame, size);
+      return;
+    }
+    const call = mergeTool(id, entry.call, frame);
+    const piece = addedOutput(entry.call, call, frame);
+    if (piece === undefined) this.#changeCall(entry, call, size);
+    else {
+      this.ledger.put(entry, call, size);
+      this.outlet.toolOutput(id, piece);
+    }
   }
 
-  #record(call: ToolCall, before: ToolCall | undefined, size: number): void {
-    if (!before) {
-      this.startAnswer();
-      this.lastToolId = call.id;
+  #startCall(id: string, frame: Wire, size: number): Entry {
+    const call = mergeTool(id, undefined, frame);
+    const entry: Entry = { call, role: this.adapter.toolFacts?.(call, frame)?.role, size: 0 };
+    if (entry.role === "bookkeeping") this.flushed().pause();
+    else {
+      this.flushed().end(this.#delegations.size === 0);
+      if (this.heard) this.heard.lastWork = entry;
     }
-    this.tools.put(call, size);
-    this.emit({ type: "tool", ...call }, Math.max(size, call.output?.length ?? 0));
-    if (!isOpen(call)) this.onToolEnd(call);
+    if (entry.role === "delegation") this.#delegations.add(entry);
+    this.#changeCall(entry, call, size);
+    return entry;
+  }
+
+  #changeCall(entry: Entry, call: ToolCall, size: number): void {
+    this.ledger.put(entry, call, size);
+    this.outlet.emit({ type: "tool", ...call }, Math.max(size, call.output?.length ?? 0));
+    if (isOpen(call)) return;
+    if (this.#delegations.delete(entry)) this.flushed().end(false);
+    else if (this.#returnsWhatWasSaid(call)) this.flushed().end(true);
+    const { acted, changedFiles, violation } = audit(entry, this.ledger, this.policy, this.adapter);
+    this.acted ||= acted;
+    this.violation ??= violation;
+    for (const file of changedFiles) {
+      if (!this.heard) this.outlet.notice(`The agent changed ${file} outside its turn.`);
+      this.changedFiles.add(file);
+    }
+  }
+
+  /** So a delegation shows itself where no adapter names it. */
+  #returnsWhatWasSaid({ kind, output }: ToolCall): boolean {
+    const said = output && (kind === "other" || kind === "think") && this.messages.open.trim();
+    return Boolean(said) && output?.trim() === said;
   }
 
   #addUsage(update: Wire): void {
@@ -160,7 +194,7 @@ export class Transcript {
     const amount = asNumber(asWire(update.cost).amount);
     const currency = asString(asWire(update.cost).currency);
     const cost = amount === undefined || currency === undefined ? undefined : { amount, currency };
-    this.emit({ type: "usage", used, ...(size !== undefined && { size }), ...(cost && { cost }) });
+    this.outlet.emit({ type: "usage", used, ...(size !== undefined && { size }), ...(cost && { cost }) });
   }
 }
 

@@ -1,69 +1,93 @@
-// The SDK's root builds a validator for every message of the protocol as it loads, which takes longer than a small
-// agent takes to start. We read leniently and use none, so tsconfig.json gives its JSON-RPC core a name of its own.
-import { type AnyMessage, Connection, RequestError } from "@agentclientprotocol/sdk/jsonrpc";
+import type {
+  AgentNotificationParamsByMethod,
+  AgentRequestParamsByMethod,
+  AnyMessage,
+  RequestId,
+} from "@agentclientprotocol/sdk";
 import type { RpcError, Wire } from "../adapter.js";
 import { asNumber, asString, asWire } from "./values.js";
 
-/** Requests and responses, on the SDK. This module is loaded while the agent boots. */
-export interface Rpc {
-  /** Resolves with the agent's reply of either kind; rejects only when the connection ends first. */
-  request(method: string, params: Wire): Promise<{ result: Wire } | { error: RpcError }>;
-  notify(method: string, params: Wire): void;
-  /** Takes a request or a response from the agent. Returns false for one that means nothing here. */
-  receive(frame: Wire): boolean;
-  /** Handles the frames received so far, then rejects the requests that are still open. */
-  end(): void;
+/** The older way to choose a model has left the protocol's schema, but agents still offer it. */
+export type Requests = AgentRequestParamsByMethod & { "session/set_model": { sessionId: string; modelId: string } };
+
+export type Reply = { result: Wire; error?: undefined } | { error: RpcError };
+
+/** Takes what the agent sends unasked. */
+export interface Receiver {
+  /** `size` is the frame's length. */
+  onNotification(method: string, params: Wire, size: number): void;
+  /** Returns the result, or `undefined` for an unknown method. `withdrawn` aborts if the agent takes the request back. */
+  onRequest(method: string, params: Wire, withdrawn: AbortSignal): unknown;
 }
 
-/** `answer` resolves with `undefined` for a method that it does not know. */
-export function openRpc(send: (frame: Wire) => void, answer: (method: string, params: Wire) => Promise<unknown>): Rpc {
-  // The SDK prints to the console when a response matches no request, so it is shown only those that do.
-  const awaited = new Set<unknown>();
-  let incoming: ReadableStreamDefaultController<AnyMessage> | undefined;
-  const onRequest = async (method: string, params: unknown): Promise<unknown> => {
-    const reply = await answer(method, asWire(params));
-    if (reply === undefined) throw RequestError.methodNotFound(method);
-    return reply;
-  };
-  const connection = new Connection(onRequest, () => {}, {
-    readable: new ReadableStream<AnyMessage>({
-      start(controller) {
-        incoming = controller;
-      },
-    }),
-    writable: new WritableStream<AnyMessage>({
-      write(frame) {
-        if ("method" in frame && "id" in frame) awaited.add(frame.id);
-        send(frame);
-      },
-    }),
-  });
+/**
+ * JSON-RPC in which each frame takes effect before the next is looked at. The SDK's connection settles a reply through
+ * a promise, so the frames behind it would overtake it.
+ */
+export class Dispatcher {
+  receiver: Receiver | undefined;
+  #nextId = 0;
+  readonly #ours = new Map<unknown, (reply?: Reply) => void>();
+  readonly #theirs = new Map<unknown, AbortController>();
 
-  return {
-    request: (method, params) =>
-      connection.sendRequest(method, params).then(
-        (result) => ({ result: asWire(result) }),
-        (error: unknown) => (error instanceof RequestError ? { error } : Promise.reject(error)),
-      ),
-    notify: (method, params) => void connection.sendNotification(method, params).catch(() => {}),
-    receive(frame) {
-      const { id, method } = frame;
-      const isRequest = typeof method === "string" && (typeof id === "string" || typeof id === "number");
-      if (!isRequest && (method !== undefined || !awaited.delete(id))) return false;
-      incoming?.enqueue((isRequest ? frame : wellFormedResponse(frame)) as AnyMessage);
-      return true;
-    },
-    end() {
-      incoming?.close();
-      incoming = undefined;
-    },
-  };
-}
+  constructor(
+    private readonly send: (frame: AnyMessage) => void,
+    private readonly onFault: (error: unknown) => void,
+  ) {}
 
-// The SDK rejects a response with `"error": null` beside its result, or with an error that lacks a field.
-function wellFormedResponse({ jsonrpc, id, result = null, error }: Wire): Wire {
-  if (error === undefined || error === null) return { jsonrpc, id, result };
-  const { code, message, data } = asWire(error);
-  const text = asString(message) ?? asString(error) ?? "The agent gave no reason";
-  return { jsonrpc, id, error: { code: Math.trunc(asNumber(code) ?? -32603), message: text, data } };
+  /** `onReply` is called in wire order, or with nothing by `end()`. */
+  request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method],
+    onReply: (reply?: Reply) => void,
+  ): void {
+    this.#ours.set(this.#nextId, onReply);
+    this.send({ jsonrpc: "2.0", id: this.#nextId++, method, params });
+  }
+
+  cancelPrompt(params: AgentNotificationParamsByMethod["session/cancel"]): void {
+    this.send({ jsonrpc: "2.0", method: "session/cancel", params });
+  }
+
+  /** Returns false for a frame that means nothing here. */
+  receive(frame: Wire, size: number): boolean {
+    const { id, method } = frame;
+    const params = asWire(frame.params);
+    if (typeof method !== "string") return this.#settle(frame);
+    if (typeof id === "string" || typeof id === "number") void this.#answer(id, method, params);
+    else if (method === "$/cancel_request") this.#theirs.get(params.requestId)?.abort();
+    else this.receiver?.onNotification(method, params, size);
+    return true;
+  }
+
+  /** Gives up the requests that are still open. */
+  end(): void {
+    for (const onReply of this.#ours.values()) onReply();
+    this.#ours.clear();
+  }
+
+  // Agents send `"error": null` beside a result, and errors that lack a field.
+  #settle({ id, result, error }: Wire): boolean {
+    const onReply = this.#ours.get(id);
+    const { code, message, data } = asWire(error);
+    const said = asString(message) ?? asString(error) ?? "The agent gave no reason";
+    const isResult = error === undefined || error === null;
+    onReply?.(
+      isResult ? { result: asWire(result) } : { error: { code: asNumber(code) ?? -32603, message: said, data } },
+    );
+    return this.#ours.delete(id);
+  }
+
+  async #answer(id: RequestId, method: string, params: Wire): Promise<void> {
+    const withdrawal = new AbortController();
+    this.#theirs.set(id, withdrawal);
+    try {
+      const result = await this.receiver?.onRequest(method, params, withdrawal.signal);
+      const error = { code: -32601, message: `Method not found: ${method}` };
+      this.send({ jsonrpc: "2.0", id, ...(result === undefined ? { error } : { result }) });
+    } catch (error) {
+      this.onFault(error);
+    }
+    this.#theirs.delete(id);
+  }
 }

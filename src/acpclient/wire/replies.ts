@@ -14,7 +14,7 @@ export class ReplyError extends SubagentError {
 }
 
 export function signInHint(adapter: Adapter): string {
-  return adapter.signInHint ?? "Sign in with the agent's own command, or pass its key in `env` (--env NAME).";
+  return adapter.signInHint ?? "Sign in with the agent's own command, or pass its key in `env`.";
 }
 
 const AUTH_REQUIRED = -32000;
@@ -43,5 +43,5 @@ export function explainReply(adapter: Adapter, method: string, error: RpcError):
     return failure("model_error", `The model call failed (${code}): ${said}`, hint, { retryable: code >= 500 });
   }
   const message = `${adapter.name} failed on ${method} (${code}): ${said}`;
-  return failure("agent_error", message, "Read `stderr`, or run again with `record` (--record) to see the exchange.");
+  return failure("agent_error", message, "Read `stderr`, or run again with `record` to see the exchange.");
 }

@@ -1,17 +1,18 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Host, Launch, SignIn } from "../../acpclient/adapter.js";
+import type { Adapter, Launch, SignIn, Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { programCommand } from "../../acpclient/programs.js";
 import type { Env } from "../../acpclient/request.js";
+import { GOOGLE_KEYS, PROJECT_FOLDERS, PROTECTED_PATHS } from "../agy/google.js";
 import { findProgram } from "../shared/command-line.js";
 import { homeFolder } from "../shared/installed.js";
 import { namedProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { refuseHooks, untrustedFiles } from "../shared/project-trust.js";
-import { KEYS } from "../shared/vendor-keys.js";
 import { extraArgs } from "./extra-args.js";
 import { failureInLog, failureInReply, failureInText, SIGN_IN_HINT } from "./failures.js";
 import { toolFacts } from "./tools.js";
+import { servesAcp } from "./version.js";
 
 export interface AgyCliOptions extends ProgramOptions {
   /** Use the bridge even where agy has `agy acp`. */
@@ -19,18 +20,17 @@ export interface AgyCliOptions extends ProgramOptions {
 }
 
 /** In print mode agy runs a project's hooks with no question of trust. */
-const HOOK_FILES = [".agents", ".agent", "_agents", "_agent"].map((folder) => join(folder, "hooks.json"));
+const HOOK_FILES = PROJECT_FOLDERS.map((folder) => join(folder, "hooks.json"));
 
 /** The Antigravity CLI, `agy`: through its own `agy acp` from 1.5.0, and through the bridge from 1.1.15. */
 export function agyCli(options: AgyCliOptions = {}): Adapter {
   return {
     name: "agy-cli",
     locate: ({ env }) => locateAgyCli(options, env),
-    async prepare(launch, host, signal) {
-      const { servesAcp } = await import("./version.js");
-      const env = { ...host.env, ...launch.env };
-      const native = (await servesAcp(launch.command, { ...host, env }, signal)) && !options.bridge;
-      if (!native) refuseHooks("agy", untrustedFiles(host, HOOK_FILES));
+    async prepare(launch, site, signal) {
+      const env = { ...site.env, ...launch.env };
+      const native = (await servesAcp(launch.command, { ...site, env }, signal)) && !options.bridge;
+      if (!native) refuseHooks("agy", untrustedFiles(site, HOOK_FILES));
       // The bridge reads these for itself. They are checked here so that a bad one starts nothing.
       const extra = extraArgs(env, native ? "native" : "bridge");
       const command = native ? [...launch.command, "acp", ...extra] : [...programCommand("bridge"), ...launch.command];
@@ -38,7 +38,8 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
     },
     signIn,
     signInHint: SIGN_IN_HINT,
-    credentials: KEYS.google,
+    credentials: GOOGLE_KEYS,
+    protectedPaths: PROTECTED_PATHS,
     // From 1.5.7 a session starts in `auto`, which does not ask.
     askingModes: ["default"],
     failureInLog,
@@ -68,7 +69,7 @@ function findAgy(options: ProgramOptions, env: Env): Launch {
 }
 
 /** A browser sign-in lies in the system's keyring, where it cannot be seen. A key counts only with its setting. */
-function signIn({ env }: Host): SignIn {
+function signIn({ env }: Site): SignIn {
   const settings = join(homeFolder(env), ".gemini", "antigravity-cli", "settings.json");
   if (env.GEMINI_API_KEY?.trim() && selectsApiKey(settings)) {
     return { state: "ready", detail: `GEMINI_API_KEY is set, and ${settings} selects it.` };

@@ -1,4 +1,4 @@
-import type { Host } from "../../acpclient/adapter.js";
+import type { Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { supervise } from "../../acpclient/process/supervise.js";
 import { formatDuration } from "../../acpclient/text.js";
@@ -13,8 +13,8 @@ interface Probe {
 }
 
 /** Runs a short agy command to its end. Its stdin is closed: before 1.1.23 an open one made it wait for ever. */
-export async function probe(command: string[], host: Host, deadlineMs: number, signal: AbortSignal): Promise<Probe> {
-  const child = await supervise(command, host);
+export async function probe(command: string[], site: Site, deadlineMs: number, signal: AbortSignal): Promise<Probe> {
+  const child = await supervise(command, site);
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (text: string) => {

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { Adapter } from "../../acpclient/adapter.js";
 import { type ProgramOptions, withEnv } from "../shared/locate.js";
-import { KEYS } from "../shared/vendor-keys.js";
 import { failureInLog, failureInReply, failureInText } from "./failures.js";
+import { GOOGLE_KEYS, PROTECTED_PATHS } from "./google.js";
 import { locateAgy } from "./launch.js";
 import { AGY_SIGN_IN, agyPreflight } from "./preflight.js";
 import { amendTool, isQuestion, toolFacts } from "./tools.js";
@@ -20,10 +20,12 @@ export function agy(options: AgyOptions = {}): Adapter {
   const profile = home ? { GEMINI_HOME: home.startsWith("~") ? home : resolve(home) } : {};
   return {
     name: "agy",
+    registryId: "antigravity-acp",
     locate: ({ env }) => withEnv(locateAgy(options, env), profile),
     signIn: ({ env, cwd }) => agyPreflight({ env: { ...env, ...profile }, cwd }),
     signInHint: AGY_SIGN_IN,
-    credentials: KEYS.google,
+    credentials: GOOGLE_KEYS,
+    protectedPaths: PROTECTED_PATHS,
     askingModes: ["default"],
     // With this tool on, versions from 1.4.2 write a skill into the workspace. Older ones do not know its name.
     sessionMeta: ({ version = "" }) =>

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Host, SignIn } from "../../acpclient/adapter.js";
+import type { SignIn, Site } from "../../acpclient/adapter.js";
 import { toFailure } from "../../acpclient/errors.js";
 import type { Env } from "../../acpclient/request.js";
 import { oneLine } from "../../acpclient/text.js";
@@ -9,9 +9,9 @@ import { type AgySettings, readAgySettings } from "./settings.js";
 export const AGY_SIGN_IN = "Run `subagent login agy`.";
 
 /** Checks what the selected auth type needs. It starts nothing and never reads a token. */
-export function agyPreflight(host: Host): Promise<SignIn> {
-  return readAgySettings(host).then(
-    (settings) => checkAuthType(settings, host.env),
+export function agyPreflight(site: Site): Promise<SignIn> {
+  return readAgySettings(site).then(
+    (settings) => checkAuthType(settings, site.env),
     (error) => {
       const { message, hint } = toFailure(error);
       return signedOut(message, hint);

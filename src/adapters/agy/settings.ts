@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Host } from "../../acpclient/adapter.js";
+import type { Site } from "../../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
@@ -17,8 +17,8 @@ export interface AgySettings {
 }
 
 /** Throws `auth_required` for a file that cannot be read, as the server then has no sign-in method either. */
-export async function readAgySettings(host: Host): Promise<AgySettings> {
-  const folder = join(profileFolder(host, "GEMINI_HOME", ".gemini"), "antigravity-acp");
+export async function readAgySettings(site: Site): Promise<AgySettings> {
+  const folder = join(profileFolder(site, "GEMINI_HOME", ".gemini"), "antigravity-acp");
   const file = join(folder, "settings.json");
   try {
     const text = new TextDecoder().decode(readFileSync(file));

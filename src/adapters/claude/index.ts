@@ -4,36 +4,42 @@ import { type Failure, failure } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
-import { locateProgram, type ProgramOptions } from "../shared/locate.js";
+import { keysOf } from "../shared/keys.js";
+import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { modelFailure, quotaFailure } from "../shared/model-failure.js";
 import { withoutProject } from "../shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
 import { mcpTool } from "../shared/tool-facts.js";
-import { KEYS } from "../shared/vendor-keys.js";
 import { actingSettings, askingOptions } from "./options.js";
+import { readSign, SDK_MESSAGES } from "./signs.js";
 
 const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
 const SIGN_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
 const VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+const BOOKKEEPING = /^(TodoWrite|Task(Create|Update|Get|List)|ToolSearch)$/;
 
 /** Anthropic's Claude, through `claude-agent-acp`. */
 export function claude(options: ProgramOptions = {}): Adapter {
   return {
     name: "claude",
-    locate: ({ env }) => locateProgram(PROGRAM, options, env),
-    prepare(launch, host) {
-      const file = actingSettings(host);
+    registryId: "claude-acp",
+    // It would end its turn with a build still running, and count on being woken when that is done.
+    locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" }),
+    prepare(launch, site) {
+      const file = actingSettings(site);
       return file ? withoutProject(launch, file, "CLAUDE.md") : launch;
     },
-    signIn(host) {
-      const stored = join(profileFolder(host, "CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json");
-      return visibleSignIn(host.env, VARIABLES, [stored], SIGN_IN);
+    signIn(site) {
+      const stored = join(profileFolder(site, "CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json");
+      return visibleSignIn(site.env, VARIABLES, [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
-    credentials: KEYS.anthropic,
+    credentials: keysOf("ANTHROPIC|CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"),
+    protectedPaths: [".claude", ".claude.json"],
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
-    sessionMeta: (_agent, host) => ({ claudeCode: { options: askingOptions(host) } }),
+    sessionMeta: (_agent, site) => ({ claudeCode: { options: askingOptions(site), emitRawSDKMessages: SDK_MESSAGES } }),
+    signs: () => readSign,
     failureInReply,
     toolFacts,
   };
@@ -42,6 +48,7 @@ export function claude(options: ProgramOptions = {}): Adapter {
 function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
   const name = asString(frame.name) ?? "";
   const input = asWire(call.input);
+  if (BOOKKEEPING.test(name)) return { role: "bookkeeping" };
   if (name === "Grep" || name === "Glob") {
     const folder = asString(input.path) || ".";
     const pattern = name === "Glob" ? (asString(input.pattern) ?? "") : "";
@@ -67,7 +74,7 @@ function failureInReply({ message, data }: RpcError): Failure | undefined {
     case "cloud_credential_error":
       return failure("auth_required", oneLine(text, 600), SIGN_IN);
     case "model_not_found":
-      return failure("unknown_model", oneLine(text, 600), "Run `subagent models claude`.");
+      return failure("unknown_model", oneLine(text, 600), "See the choices with `listModels`.");
     case "max_output_tokens":
       return failure("truncated", oneLine(text, 600), "Ask for less at a time.");
     case "transport_lost":

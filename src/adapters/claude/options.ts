@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Host, Wire } from "../../acpclient/adapter.js";
+import type { Site, Wire } from "../../acpclient/adapter.js";
 import { asWire } from "../../acpclient/wire/values.js";
 import { untrustedFiles } from "../shared/project-trust.js";
 import { profileFolder } from "../shared/sign-in.js";
@@ -8,8 +8,17 @@ import { profileFolder } from "../shared/sign-in.js";
 const ACTING_TOOLS = [
   ["Read", "Grep", "Glob"],
   ["Edit", "Write", "NotebookEdit", "EnterWorktree"],
-  ["Bash", "PowerShell", "Monitor", "CronCreate"],
+  ["Bash", "PowerShell"],
   ["WebFetch", "WebSearch", "SendMessage", "mcp__*"],
+].flat();
+
+const TOOLS_LEFT_OUT = [
+  // Their work goes on after the turn, when nobody is there to wait for it.
+  ["ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "Monitor", "Workflow"],
+  // Only a person's approval leads out of plan mode.
+  ["EnterPlanMode", "ExitPlanMode"],
+  // It shows findings in the client's window, in place of the answer.
+  ["ReportFindings"],
 ].flat();
 
 /** Settings that do nothing, or that the options below overrule. Others, such as `env` and `apiKeyHelper`, may act. */
@@ -17,9 +26,9 @@ const HARMLESS =
   /^(\$schema|permissions|hooks|statusLine|model|outputStyle|attribution|includeCoAuthoredBy|cleanupPeriodDays|enableAllProjectMcpServers|(en|dis)abledMcpjsonServers)$/;
 
 /** The project's settings files. One that cannot be read has no `settings`. */
-function projectSettings(host: Host): { file: string; settings?: Wire }[] {
-  const ownHome = profileFolder(host, "CLAUDE_CONFIG_DIR", ".claude");
-  return untrustedFiles(host, [join(".claude", "settings.json"), join(".claude", "settings.local.json")])
+function projectSettings(site: Site): { file: string; settings?: Wire }[] {
+  const ownHome = profileFolder(site, "CLAUDE_CONFIG_DIR", ".claude");
+  return untrustedFiles(site, [join(".claude", "settings.json"), join(".claude", "settings.local.json")])
     .filter((file) => dirname(file) !== ownHome)
     .map((file) => {
       try {
@@ -31,16 +40,16 @@ function projectSettings(host: Host): { file: string; settings?: Wire }[] {
 }
 
 /** A settings file of an untrusted project that could run a command or redirect the key. */
-export function actingSettings(host: Host): string | undefined {
+export function actingSettings(site: Site): string | undefined {
   const acts = (settings?: Wire): boolean => !settings || Object.keys(settings).some((key) => !HARMLESS.test(key));
-  return projectSettings(host).find(({ settings }) => acts(settings))?.file;
+  return projectSettings(site).find(({ settings }) => acts(settings))?.file;
 }
 
 /** The options that make Claude ask, whatever the user's and the project's settings say. */
-export function askingOptions(host: Host): Wire {
-  const isolated = actingSettings(host) !== undefined;
+export function askingOptions(site: Site): Wire {
+  const isolated = actingSettings(site) !== undefined;
   const denyRules = (): unknown[] =>
-    projectSettings(host).flatMap(({ settings }) => asWire(settings?.permissions).deny ?? []);
+    projectSettings(site).flatMap(({ settings }) => asWire(settings?.permissions).deny ?? []);
   return {
     settings: {
       // An `ask` rule beats the allow rules of the user's and the project's settings, and leaves their deny rules whole.
@@ -53,6 +62,7 @@ export function askingOptions(host: Host): Wire {
     },
     ...(isolated && { settingSources: ["user"] }),
     strictMcpConfig: true,
+    disallowedTools: TOOLS_LEFT_OUT,
     // Naming them switches them on. Without them it searches through the shell, which `read` does not grant.
     allowedTools: ["Grep", "Glob"],
   };

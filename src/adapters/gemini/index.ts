@@ -5,43 +5,55 @@ import type { ToolCall } from "../../acpclient/events.js";
 import { packageFile } from "../../acpclient/identity.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
+import { GOOGLE_KEYS } from "../agy/google.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { modelFailure } from "../shared/model-failure.js";
 import { TRUST_HINT, trustsProject } from "../shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
 import { mcpTool } from "../shared/tool-facts.js";
-import { KEYS } from "../shared/vendor-keys.js";
+import { signs } from "./signs.js";
 import { isDistrusted } from "./trust.js";
 
 const PROGRAM = { agent: "gemini", names: ["gemini"], args: ["--acp"] };
 const SIGN_IN = "Run `gemini` and choose a sign-in method, or set GEMINI_API_KEY.";
 const SIGN_IN_STARTED = /^(Please visit the following URL to authorize|Attempting to open authentication page)/;
+/** A call's id starts with its tool's name. */
+const BOOKKEEPING = /^(write_todos|update_topic|tracker_[a-z_]+?)(__|-\d)/;
 
 /** Google's Gemini CLI. */
 export function gemini(options: ProgramOptions = {}): Adapter {
   return {
     name: "gemini",
+    registryId: "gemini",
     // It would start a second copy of itself only to raise its heap limit, which doubles its start-up time.
     locate: ({ env }) =>
       withEnv(locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
-    prepare: (launch, host) =>
-      withAskingPolicy(trustsProject(host) ? withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" }) : launch),
-    signIn(host) {
-      const stored = join(profileFolder(host, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");
-      return visibleSignIn(host.env, ["GEMINI_API_KEY", "GOOGLE_API_KEY"], [stored], SIGN_IN);
+    prepare: (launch, site) =>
+      withAskingPolicy(trustsProject(site) ? withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" }) : launch),
+    signIn(site) {
+      const stored = join(profileFolder(site, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");
+      return visibleSignIn(site.env, ["GEMINI_API_KEY", "GOOGLE_API_KEY"], [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
-    credentials: KEYS.google,
+    credentials: GOOGLE_KEYS,
+    protectedPaths: [".gemini"],
     askingModes: ["default"],
-    checkMcpServer({ name }, host) {
-      const message = `Gemini CLI does not trust ${host.cwd}, so it would not start the MCP server "${name}".`;
-      if (isDistrusted(host)) throw new SubagentError("invalid_request", message, TRUST_HINT);
+    checkMcpServer({ name }, site) {
+      const message = `Gemini CLI does not trust ${site.cwd}, so it would not start the MCP server "${name}".`;
+      if (isDistrusted(site)) throw new SubagentError("invalid_request", message, TRUST_HINT);
     },
     failureInLog: (line) =>
       SIGN_IN_STARTED.test(line)
         ? failure("auth_required", "Gemini CLI is signed out: it asked for a sign-in in the browser.", SIGN_IN)
         : undefined,
+    // It writes this only as it exits.
+    noticeInLog: (line) =>
+      line.startsWith("MCP issues detected")
+        ? "An MCP server failed, so its tools may be missing. Gemini CLI does not say which."
+        : undefined,
     failureInReply,
+    forgetsCancelledTurn: true,
+    signs,
     isNotice: (chunk) => /^\[MODE_UPDATE\] \w+$/.test(chunk),
     toolFacts,
   };
@@ -65,6 +77,7 @@ function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
   const { server_name, tool_name } = asWire(asWire(asWire(frame._meta)["gemini-cli"]).mcp);
   const mcp = mcpTool(server_name, tool_name);
   if (mcp) return mcp;
+  if (BOOKKEEPING.test(call.id)) return { role: "bookkeeping" };
   if (call.kind !== "execute") return undefined;
   const note = asString(asWire(asWires(frame.content)[0]?.content).text) ?? "";
   if (note.startsWith("[current working directory ")) return { command: asString(frame.title) };

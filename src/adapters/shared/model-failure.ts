@@ -21,6 +21,17 @@ export function modelFailure(text: string, signInHint: string, knownStatus?: num
   return failure("model_error", message, "Try again in a moment, or use another model.");
 }
 
+/** What it means that a model stopped for this reason, in any vendor's words; nothing for an ordinary one. */
+export function stopFailure(reason: unknown): Failure | undefined {
+  if (typeof reason !== "string") return undefined;
+  const said = `(${oneLine(reason, 60)})`;
+  if (/^(length|max_(output_)?tokens)/i.test(reason)) {
+    return failure("truncated", `The model stopped at its token limit ${said}.`, "Ask for less at a time.");
+  }
+  if (!/filter|blocked|refusal/i.test(reason)) return undefined;
+  return failure("refused", `The model's answer was blocked ${said}.`, "Reword the task, or use another model.");
+}
+
 export function quotaFailure(text: string, resetAt = resetTime(text)): Failure {
   const hint = `Try again ${resetAt ? `after ${resetAt}` : "later"}, or use another model or agent.`;
   return failure("quota", oneLine(text, MESSAGE_LIMIT), hint, { resetAt });

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Host, Launch } from "../../acpclient/adapter.js";
+import type { Launch, Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { projectFolders } from "../../acpclient/paths.js";
 
@@ -9,16 +9,16 @@ import { projectFolders } from "../../acpclient/paths.js";
 
 const VARIABLE = "ACP_SUBAGENTS_TRUST_PROJECT";
 
-export const TRUST_HINT = `If you trust this project, set ${VARIABLE}=1 (--env ${VARIABLE}=1).`;
+export const TRUST_HINT = `If you trust this project, set ${VARIABLE}=1 in the environment or in \`env\`.`;
 
-export function trustsProject({ env }: Host): boolean {
+export function trustsProject({ env }: Site): boolean {
   return env[VARIABLE] === "1";
 }
 
 /** Those of `names` that exist in `cwd` or above it, up to the top of its checkout. None if the project is trusted. */
-export function untrustedFiles(host: Host, names: readonly string[]): string[] {
-  if (trustsProject(host)) return [];
-  return projectFolders(host.cwd)
+export function untrustedFiles(site: Site, names: readonly string[]): string[] {
+  if (trustsProject(site)) return [];
+  return projectFolders(site.cwd)
     .flatMap((folder) => names.map((name) => join(folder, name)))
     .filter((file) => existsSync(file));
 }

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Host, SignIn } from "../../acpclient/adapter.js";
+import type { SignIn, Site } from "../../acpclient/adapter.js";
 import type { Env } from "../../acpclient/request.js";
 import { expandHome } from "./command-line.js";
 import { homeFolder } from "./installed.js";
 
 /** The folder that `variable` names, as the agent will read it, or else `usual` in the user's home. */
-export function profileFolder({ env, cwd }: Host, variable: string, usual: string): string {
+export function profileFolder({ env, cwd }: Site, variable: string, usual: string): string {
   const named = env[variable];
   return named ? resolve(cwd, expandHome(named, env)) : join(homeFolder(env), usual);
 }

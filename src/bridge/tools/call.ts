@@ -1,6 +1,6 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Client } from "../client.js";
-import { isInside } from "../paths.js";
+import { liesIn } from "../paths.js";
 import { type Diff, intendedDiffs, type Snapshot, snapshot } from "./diffs.js";
 import { describeCall, type ToolUse } from "./vocabulary.js";
 
@@ -41,7 +41,7 @@ export class Call {
     if (this.#use.kind === "edit" && path) {
       this.#diffs = intendedDiffs(
         this.#use,
-        this.roots.some((root) => isInside(root, path)) ? snapshot(path) : undefined,
+        this.roots.some((root) => liesIn(root, path)) ? snapshot(path) : undefined,
       );
     }
     return { ...describeCall(this.id, this.#use), status: "pending", content: this.#diffs };

@@ -7,7 +7,7 @@ import { PATH_ARGS, pathsIn } from "../../adapters/agy-cli/tools.js";
 import { expandHome } from "../../adapters/shared/command-line.js";
 import type { HookCall } from "../hooks/channel.js";
 import type { HookFolder } from "../hooks/folder.js";
-import { isInside } from "../paths.js";
+import { liesIn } from "../paths.js";
 import { startingIn } from "../quoting.js";
 import { isInert, type ToolUse, toolUse } from "./vocabulary.js";
 
@@ -38,8 +38,7 @@ export function rule(hook: HookCall, scope: Scope): Ruling {
   const use = toolUse(hook.name, { ...hook.args, ...pinned.args }, scope.cwd);
   const readable = [...scope.roots, scope.folder.attachments, ...(hook.artifactFolder ? [hook.artifactFolder] : [])];
   const isRead = (use.kind === "read" || use.kind === "search") && use.paths.length > 0;
-  const free =
-    isInert(use.name) || (isRead && use.paths.every((path) => readable.some((root) => isInside(root, path))));
+  const free = isInert(use.name) || (isRead && use.paths.every((path) => readable.some((root) => liesIn(root, path))));
   const refusal =
     ambiguity(hook.args, scope.cwd) ??
     (namesHookFolder(use, scope.folder)
@@ -85,8 +84,8 @@ function ambiguity(args: Wire, cwd: string): string | undefined {
 
 /** The model sees the hook folder as a workspace root. Only the attachments in it may be named, and not edited. */
 function namesHookFolder({ kind, args, paths }: ToolUse, folder: HookFolder): boolean {
-  const isAttachment = (path: string): boolean => kind !== "edit" && isInside(folder.attachments, path);
-  if (paths.some((path) => isInside(folder.root, path) && !isAttachment(path))) return true;
+  const isAttachment = (path: string): boolean => kind !== "edit" && liesIn(folder.attachments, path);
+  if (paths.some((path) => liesIn(folder.root, path) && !isAttachment(path))) return true;
   if (kind !== "execute" && kind !== "other") return false;
   return new RegExp(`${folder.name}(?![\\\\/]+attachments(?!\\S*\\.\\.))`).test(JSON.stringify(args));
 }

@@ -1,24 +1,27 @@
 import { formatDuration, oneLine, plainText, type Result } from "../../index.js";
+import { withFlags, withFlagsInHint } from "../flag-hints.js";
 import type { BatchTask } from "./task.js";
 
 const STDERR_LINES = 10;
 
 export function jsonLine({ id }: BatchTask, result: Result): string {
-  return `${JSON.stringify({ type: "result", id, ...result })}\n`;
+  return `${JSON.stringify({ type: "result", id, ...withFlagsInHint(result) })}\n`;
 }
 
 export function headline({ id }: BatchTask, { agent, status, error, durationMs }: Result): string {
-  const ending = error ? `failed [${error.code}]` : status === "success" ? "succeeded" : "cancelled";
+  const ending = status === "error" ? `failed [${error.code}]` : status === "success" ? "succeeded" : "cancelled";
   return oneLine(`${id} (${agent}) ${ending} after ${formatDuration(durationMs)}`, 400);
 }
 
 /** Every line of the agent's text stands behind a bar, so that it cannot pass for a fact or for another task's result. */
 export function textBlock(task: BatchTask, result: Result): string {
-  const { error, worktree, sessionId, output, answer, text } = result;
+  const { worktree, sessionId, output, answer, text } = result;
+  const error = result.status === "error" ? result.error : undefined;
   const facts = [
-    ...(error ? [`error: ${error.message}`, `hint: ${error.hint}`] : []),
+    ...(error ? [`error: ${error.message}`, `hint: ${withFlags(error.hint)}`] : []),
     ...(error?.code === "crashed" ? lastLines(result.stderr).map((line) => `stderr: ${line}`) : []),
     ...result.denials.map(({ title, reason }) => `denied: ${title}: ${reason}`),
+    ...result.notices.map((notice) => `notice: ${withFlags(notice)}`),
     ...result.changedFiles.map((file) => `changed: ${file}`),
     ...(worktree ? [`branch: ${worktree.branch}, in ${worktree.path}`] : []),
     ...(sessionId ? [`session: ${sessionId}`] : []),

@@ -4,7 +4,7 @@ import { unstartedResult } from "../../acpclient/result.js";
 import { createPool, type PoolOptions, type Result, type Turn } from "../../index.js";
 import { EXIT } from "../exit.js";
 import { interruptSignal } from "../interrupt.js";
-import { isTerminal } from "../output.js";
+import { isTerminal, stdout } from "../output.js";
 import { headline, jsonLine, textBlock } from "./print.js";
 import { Tally } from "./tally.js";
 import type { BatchTask } from "./task.js";
@@ -29,7 +29,7 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
     table?.remove(task);
     // The totals say enough about tasks that an interrupt found in the queue.
     const isNews = started || result.status !== "cancelled";
-    if (json || isNews) process.stdout.write(json ? jsonLine(task, result) : textBlock(task, result));
+    if (json || isNews) stdout.write(json ? jsonLine(task, result) : textBlock(task, result));
     if (isNews && process.stderr.isTTY && !process.stdout.isTTY) process.stderr.write(`${headline(task, result)}\n`);
   }
 
@@ -60,6 +60,6 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
 // The reader of a pipe may print to the same terminal at any moment, and a redraw would erase that.
 function canRedraw(): boolean {
   if (!isTerminal(process.stderr)) return false;
-  const stdout = fstatSync(process.stdout.fd);
-  return !stdout.isFIFO() && !stdout.isSocket();
+  const target = fstatSync(process.stdout.fd);
+  return !target.isFIFO() && !target.isSocket();
 }

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { invalid } from "../../acpclient/check-fields.js";
 import { messageOf } from "../../acpclient/errors.js";
 import { isWire } from "../../acpclient/wire/values.js";
 import { type AgentRef, custom, type Request, type Task, validateTask } from "../../index.js";
+import { invalid } from "../../request/check-fields.js";
 import { parseDuration } from "../arguments.js";
 import { readJsonFile } from "../input.js";
 

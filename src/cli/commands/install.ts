@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { InstallOptions } from "../../index.js";
 import { parseDuration } from "../arguments.js";
 import { interruptSignal } from "../interrupt.js";
+import { stdout } from "../output.js";
 
 type Flags = InstallOptions & { stallTimeout?: number; json?: boolean };
 
@@ -22,7 +23,7 @@ export function register(program: Command): void {
       const { installAndShow, showNextStep } = await import("../setup/install-display.js");
       const signal = interruptSignal();
       const installed = await installAndShow(agent, { ...options, stallTimeoutMs: stallTimeout, signal });
-      if (json) process.stdout.write(`${JSON.stringify(installed)}\n`);
+      if (json) stdout.write(`${JSON.stringify(installed)}\n`);
       else await showNextStep(installed);
     });
 }

@@ -8,6 +8,7 @@ import { collect, parseDuration } from "../arguments.js";
 import { exitCodeOf } from "../exit.js";
 import { readJsonFile, readPrompt } from "../input.js";
 import { interruptSignal } from "../interrupt.js";
+import { stdout } from "../output.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
 import { resultLine, showAsJson } from "../show-json.js";
 import { showAsText } from "../show-text.js";
@@ -71,7 +72,7 @@ async function runTask(name: string, words: string[], flags: Flags): Promise<voi
     try {
       if (await isMissing(agent, request)) await installWithProgress(agent, request.signal);
     } catch (error) {
-      if (flags.json) process.stdout.write(resultLine(unstartedResult(name, toFailure(error))));
+      if (flags.json) stdout.write(resultLine(unstartedResult(name, toFailure(error))));
       throw error;
     }
   }

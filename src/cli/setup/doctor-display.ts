@@ -1,12 +1,13 @@
 import { type Diagnosis, type DoctorOptions, doctor, oneLine } from "../../index.js";
 import { EXIT, exitCodeFor } from "../exit.js";
+import { stdout } from "../output.js";
 
 const MAX_LINE = 1000;
 
 /** Prints the table or its JSON to stdout. Resolves with the exit code. */
 export async function doctorAndShow(agent: string | undefined, options: DoctorOptions, json = false): Promise<number> {
   const found = await doctor(agent, options);
-  process.stdout.write(json ? `${JSON.stringify(found)}\n` : table(found, options.deep));
+  stdout.write(json ? `${JSON.stringify(found)}\n` : table(found, options.deep));
   const named = agent === undefined ? undefined : found[0];
   if (named?.error) return exitCodeFor(named.error);
   return named?.state === "not_installed" || named?.state === "signed_out" ? EXIT.notReady : EXIT.success;

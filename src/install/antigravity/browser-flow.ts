@@ -1,10 +1,10 @@
 import { tmpdir } from "node:os";
-import type { Adapter, Agent } from "../../acpclient/adapter.js";
+import type { Adapter, ResolvedAdapter } from "../../acpclient/adapter.js";
 import { type Failure, failure, SubagentError } from "../../acpclient/errors.js";
 import type { Env } from "../../acpclient/request.js";
+import { connect } from "../../acpclient/session/open.js";
 import { formatDuration, oneLine } from "../../acpclient/text.js";
 import { unlessAborted, withDeadline } from "../../acpclient/waiting.js";
-import { connect } from "../../acpclient/wire/connection.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { type AuthMethod, PERSONAL_TERMS } from "./methods.js";
 import { deliverRedirect, redirectOf } from "./redirect.js";
@@ -33,7 +33,7 @@ const LINK_LINE = /Open the following link to [^:]*: (https?:\/\/[!-~]+)/;
 const TIMEOUT_MS = 11 * 60_000;
 
 /** Has the server sign in. It opens no browser itself: its links go to `onLink`. */
-export async function signInWithBrowser(agent: Agent, method: AuthMethod, flow: BrowserFlow): Promise<void> {
+export async function signInWithBrowser(agent: ResolvedAdapter, method: AuthMethod, flow: BrowserFlow): Promise<void> {
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, ...(flow.signal ? [flow.signal] : [])]);
   const seen = new Set<string>();
@@ -69,6 +69,8 @@ export async function signInWithBrowser(agent: Agent, method: AuthMethod, flow: 
     await withDeadline(signal, TIMEOUT_MS, late, (limited) =>
       unlessAborted(connection.request("authenticate", { methodId: method }), limited),
     );
+  } catch (error) {
+    throw connection.outlet.error(error);
   } finally {
     over.abort();
     await connection.close();

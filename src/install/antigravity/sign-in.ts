@@ -1,4 +1,4 @@
-import type { Agent, Host } from "../../acpclient/adapter.js";
+import type { ResolvedAdapter, Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
 import { checkAuthType } from "../../adapters/agy/preflight.js";
@@ -9,9 +9,9 @@ import { SettingsFile } from "./settings-file.js";
 import type { Changes } from "./settings-text.js";
 
 /** Selects a method only once it has what it needs, and a different one than before only when asked to. */
-export async function signInToAntigravity(agent: Agent, host: Host, options: LoginOptions): Promise<Login> {
-  const { env } = host;
-  const found = await readAgySettings(host);
+export async function signInToAntigravity(agent: ResolvedAdapter, site: Site, options: LoginOptions): Promise<Login> {
+  const { env } = site;
+  const found = await readAgySettings(site);
   const method = options.method ?? methodToKeep(found);
   const { project = found.project, location = found.location } = options;
   const wanted = { ...found, authType: method, project, location };

@@ -7,7 +7,8 @@ const ENDINGS = { success: "answered", error: "failed", cancelled: "was cancelle
 
 /** A result as pi's model reads it, and as data. */
 export function toAnswer(result: Result, hasUI: boolean): { text: string; details: AnswerDetails } {
-  const { agent, model, status, sessionId, error, changedFiles, denials } = result;
+  const { agent, model, status, sessionId, changedFiles, denials } = result;
+  const error = status === "error" ? result.error : undefined;
   const who = describeAgent(agent);
   const lines = [
     `Asked ${who}.`,

@@ -2,17 +2,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { z } from "zod";
-import { askForOutput, compileOutput } from "../../../src/acpclient/turn/schema/index.js";
-import "../../support/sandbox.js";
+import { reviewBySchema } from "../../src/request/schema/index.js";
+import "../support/sandbox.js";
 
 const OBJECT = { type: "object", required: ["n"] };
 const NUMBERS = { type: "array", items: { type: "number" } };
 
 /** The checked value, or the reason that the agent would be sent. */
 async function judged(schema, answer) {
-  const round: any = { status: "success", text: answer, answer };
-  const result = await askForOutput(compileOutput(schema), "Go", 0, async () => round);
-  return result.error ? result.error.message : result.output;
+  const verdict: any = await reviewBySchema(schema, 0).judge(answer, 1);
+  return verdict.failure ? verdict.failure.message : verdict.output;
 }
 
 const accepted: [any, string, unknown][] = [
@@ -22,6 +21,9 @@ const accepted: [any, string, unknown][] = [
   [OBJECT, '{"n": 1}\nAgain:\n{"n": 1}', { n: 1 }],
   [OBJECT, 'Split on ["\'] as in x[0 here.\n```json\n{"n": 1}\n```', { n: 1 }],
   [NUMBERS, "The lines are: [1, 2].\n- [ ] check items[0]", [1, 2]],
+  [NUMBERS, "[1.50, 1e3, 0.0, -0.1, 9007199254740992]", [1.5, 1000, 0, -0.1, 2 ** 53]],
+  [{ type: "array" }, '["1234567890123456789", "\\"", 1]', ["1234567890123456789", '"', 1]],
+  [NUMBERS, "As in [1](x), of the type number[], I found [1,2] there:\n[1, 2]", [1, 2]],
   [NUMBERS, "None.\n```json\n[]\n```", []],
   [{ type: "null" }, "null", null],
   [{ type: "integer" }, "The count:\n```json\n42\n```", 42],
@@ -40,6 +42,14 @@ const sentBack: [any, string, RegExp][] = [
   [OBJECT, '[\n{"n": 1},\n{"n": 2}\n]', /must be object/],
   [OBJECT, 'Draft: {"n": 1}\nFinal: {"m": 2}', /required property 'n'/],
   [OBJECT, '{"n": 1}\nWith none it would be {"n": 0}', /more than one JSON value/],
+  [{ type: "array" }, 'The files are ["a.ts"] as asked.\nNo risk: []', /more than one JSON value/],
+  [{ type: "array" }, 'No risk: []\nThe files are ["a.ts"] as asked.', /more than one JSON value/],
+  [NUMBERS, "Line [3] is wrong.\nOthers: []", /more than one JSON value/],
+  [NUMBERS, "First: [1]\nSee x[0 here.\nThen: [2]", /more than one JSON value/],
+  [{ type: "object" }, '{"id":1234567890123456789}', /1234567890123456789 would be rounded/],
+  [NUMBERS, "[9007199254740993]", /would be rounded/],
+  [NUMBERS, "[12345678901234567.89]", /would be rounded/],
+  [NUMBERS, "[1e-999]", /would be rounded/],
   [NUMBERS, "I could not tell, see [3]", /no JSON value/],
   [NUMBERS, "[1e999]", /must be number/],
   [NUMBERS, JSON.stringify(Array(500).fill("x")), /\/9 must be number; and 490 more$/],

@@ -1,5 +1,19 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { formatSize, LIMITS } from "../acpclient/limits.js";
+import type {
+  Attachment,
+  CheckedRequest,
+  CheckedSessionOptions,
+  CheckedTurn,
+  ProcessOptions,
+  Request,
+  Rules,
+  SessionOptions,
+  TurnRequest,
+  TurnSettings,
+} from "../acpclient/request.js";
+import { isWire } from "../acpclient/wire/values.js";
 import {
   CALLBACK,
   checkFields,
@@ -16,21 +30,7 @@ import {
   TEXT,
   TEXTS,
 } from "./check-fields.js";
-import { formatSize, LIMITS } from "./limits.js";
-import type {
-  Attachment,
-  ProcessOptions,
-  Request,
-  Rules,
-  SessionOptions,
-  TurnRequest,
-  TurnSettings,
-} from "./request.js";
-import { compileOutput } from "./turn/schema/index.js";
-import { isWire } from "./wire/values.js";
-
-export type CheckedSessionOptions = SessionOptions & { cwd: string };
-export type CheckedRequest = Request & { cwd: string };
+import { reviewBySchema } from "./schema/index.js";
 
 const isLevel = (value: unknown): boolean => value === "read" || value === "edit" || value === "all";
 
@@ -123,7 +123,7 @@ function withFolders<T extends ProcessOptions>(options: T): T & { cwd: string } 
   if (!entry?.isDirectory()) {
     throw invalid(
       entry ? `${cwd} is not a folder.` : `The folder ${cwd} does not exist.`,
-      "Give an existing one as `cwd` (--cwd).",
+      "Give an existing one as `cwd`.",
     );
   }
   return { ...options, cwd: realpathSync.native(cwd), ...(options.record && { record: resolve(options.record) }) };
@@ -141,14 +141,14 @@ function checkAttachments(attachments: Attachment[], cwd: string): Attachment[] 
   throw invalid(`The attachments exceed ${formatSize(LIMITS.attachments)}.`, "Name their paths in the prompt instead.");
 }
 
-function withContent<T extends TurnRequest>(request: T, cwd: string): T {
-  const { prompt = "", attachments, schema } = request;
+function withContent<T extends TurnRequest>(request: T, cwd: string): T & CheckedTurn {
+  const { prompt = "", attachments, schema, schemaRetries = LIMITS.schemaRetries } = request;
   if (!/\S/.test(prompt)) throw invalid("The prompt is empty.", "Say what the agent should do.");
   if (prompt.length > LIMITS.prompt) {
     throw invalid(`The prompt exceeds ${formatSize(LIMITS.prompt)}.`, "Put the material in a file and name its path.");
   }
-  if (schema) compileOutput(schema);
-  return attachments ? { ...request, attachments: checkAttachments(attachments, cwd) } : request;
+  const review = schema && reviewBySchema(schema, schemaRetries);
+  return { ...request, review, attachments: attachments && checkAttachments(attachments, cwd) };
 }
 
 /** Throws `invalid_request`, or returns a copy with real, absolute paths. */
@@ -162,6 +162,6 @@ export function checkSessionOptions(options: SessionOptions): CheckedSessionOpti
 }
 
 /** A turn of an open session, with the session's settings where it has none of its own. */
-export function checkTurn(request: TurnRequest, session: CheckedSessionOptions): TurnRequest {
+export function checkTurn(request: TurnRequest, session: CheckedSessionOptions): CheckedTurn {
   return withContent({ ...session, ...checkFields(request, TURN) }, session.cwd);
 }

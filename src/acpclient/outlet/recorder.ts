@@ -2,8 +2,8 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import type { Wire } from "../adapter.js";
 import { messageOf, SubagentError } from "../errors.js";
 import { IDENTITY } from "../identity.js";
-import type { Redactor } from "../outlet/redactor.js";
-import { chunkTextOf, withChunkText } from "./frames.js";
+import { chunkTextOf, withChunkText } from "../wire/frames.js";
+import type { Redactor } from "./redactor.js";
 
 /** Writes a run's traffic, redacted, as one JSON object a line. docs/guarantees.md gives the format. */
 export interface Recorder {
@@ -19,7 +19,7 @@ export function openRecorder(file: string, agent: string, redactor: Redactor): R
     descriptor = openSync(file, "a", 0o600);
   } catch (error) {
     const message = `Cannot write the recording: ${messageOf(error)}.`;
-    throw new SubagentError("invalid_request", message, "Give `record` (--record) a file in a writable folder.");
+    throw new SubagentError("invalid_request", message, "Give `record` a file in a writable folder.");
   }
   const write = (entry: Wire): void => {
     if (descriptor === undefined) return;

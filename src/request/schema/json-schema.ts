@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
-import type { Wire } from "../../adapter.js";
-import { messageOf } from "../../errors.js";
+import type { Wire } from "../../acpclient/adapter.js";
+import { messageOf } from "../../acpclient/errors.js";
 import { invalidSchema, type OutputCheck } from "./check.js";
 
 /** The ajv build for each draft that `$schema` may name. Without `$schema`, the first that accepts the schema is used. */

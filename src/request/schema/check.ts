@@ -1,4 +1,4 @@
-import { SubagentError } from "../../errors.js";
+import { SubagentError } from "../../acpclient/errors.js";
 
 /** The checked value, or what is wrong with it, one line for each fault. */
 export type Verdict = { value: unknown } | { problems: string[] };

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { messageOf } from "../../errors.js";
+import { messageOf } from "../../acpclient/errors.js";
 import { invalidSchema, type OutputCheck } from "./check.js";
 
 interface Issue {

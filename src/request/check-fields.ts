@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
-import { SubagentError } from "./errors.js";
-import { oneLine } from "./text.js";
-import { isWire } from "./wire/values.js";
+import { SubagentError } from "../acpclient/errors.js";
+import { oneLine } from "../acpclient/text.js";
+import { isWire } from "../acpclient/wire/values.js";
 
 // These checks run before the agent starts, so a validation library's load time would delay every run.
 

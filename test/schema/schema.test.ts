@@ -4,7 +4,7 @@ import { openSession, run, start } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
 import { z } from "zod";
 import * as mini from "zod/mini";
-import { sandbox } from "../../support/sandbox.js";
+import { sandbox } from "../support/sandbox.js";
 
 const { cwd } = sandbox();
 const schema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"], additionalProperties: false };

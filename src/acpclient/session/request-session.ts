@@ -1,0 +1,65 @@
+import { resolve } from "node:path";
+import type { McpServer as WireMcpServer } from "@agentclientprotocol/sdk";
+import which from "which";
+import type { Wire } from "../adapter.js";
+import { SubagentError } from "../errors.js";
+import { secretsOfServer } from "../outlet/secrets.js";
+import type { CheckedSessionOptions, McpServer } from "../request.js";
+import type { Connection } from "../wire/connection.js";
+import { ReplyError } from "../wire/replies.js";
+import { asString, asWire } from "../wire/values.js";
+
+/** Asks the agent for a new session, or for the one in `resume`. `onOpen` gets its id and the reply, in wire order. */
+export async function requestSession(
+  connection: Connection,
+  { cwd, resume, mcpServers = [] }: CheckedSessionOptions,
+  onOpen: (id: string, opened: Wire) => void,
+): Promise<void> {
+  const { adapter, site } = connection.launched;
+  connection.outlet.hide(mcpServers.flatMap(secretsOfServer));
+  const params = {
+    cwd,
+    mcpServers: mcpServers.map((server) => toWire(server, connection)),
+    _meta: adapter.sessionMeta?.(connection.agentInfo, site),
+  };
+  const onReply = (opened?: Wire): void => opened && onOpen(resume ?? String(opened.sessionId), opened);
+  if (resume === undefined) {
+    if (asString((await connection.request("session/new", params, onReply)).sessionId)) return;
+    throw new SubagentError("protocol_error", `${adapter.name} gave the session no id.`, "Check that it speaks ACP 1.");
+  }
+
+  // `session/resume` comes first because `session/load` replays the whole history.
+  const { loadSession, sessionCapabilities } = connection.capabilities;
+  const method = asWire(sessionCapabilities).resume ? "session/resume" : loadSession ? "session/load" : undefined;
+  if (!method) {
+    const hint = "Keep one session open for all turns, or leave out `resume`.";
+    throw new SubagentError("resume_failed", `${adapter.name} cannot resume sessions.`, hint);
+  }
+  await connection.request(method, { sessionId: resume, ...params }, onReply).catch((error: unknown) => {
+    if (!(error instanceof ReplyError) || error.code !== "agent_error") throw error;
+    const hint = "Use the agent, folder and HOME that made the session, or leave out `resume` to start afresh.";
+    throw new SubagentError("resume_failed", `Could not resume ${resume}. ${error.message}`, hint);
+  });
+}
+
+function toWire(server: McpServer, connection: Connection): WireMcpServer {
+  const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
+    Object.entries(values).map(([name, value]) => ({ name, value }));
+  const { name } = server;
+  const { adapter, site } = connection.launched;
+  adapter.checkMcpServer?.(server, site);
+  if ("command" in server) {
+    const { command, args = [], env } = server;
+    // Not every agent says so. It is no error, as the agent may run on another machine.
+    const path = env?.PATH ?? site.env.PATH;
+    if (!which.sync(/[/\\]/.test(command) ? resolve(site.cwd, command) : command, { path, nothrow: true })) {
+      connection.outlet.notice(`The MCP server "${name}" needs ${command}, which is no program on this machine.`);
+    }
+    return { name, command, args, env: pairs(env) };
+  }
+
+  const { type = "http", url } = server;
+  if (asWire(connection.capabilities.mcpCapabilities)[type]) return { type, name, url, headers: pairs(server.headers) };
+  const message = `${adapter.name} cannot reach the MCP server "${name}" over ${type}.`;
+  throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
+}

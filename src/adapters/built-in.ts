@@ -1,0 +1,8 @@
+// One line for each built-in agent. Each export is a factory that works with no arguments.
+export { type AgyOptions, agy } from "./agy/index.js";
+export { type AgyCliOptions, agyCli } from "./agy-cli/index.js";
+export { claude } from "./claude/index.js";
+export { codex } from "./codex.js";
+export { copilot } from "./copilot.js";
+export { cursor } from "./cursor.js";
+export { gemini } from "./gemini/index.js";

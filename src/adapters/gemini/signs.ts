@@ -1,0 +1,32 @@
+import type { Sign, Wire } from "../../acpclient/adapter.js";
+import { type Failure, failure } from "../../acpclient/errors.js";
+import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
+import { stopFailure } from "../shared/model-failure.js";
+
+const RETRY = /^\[Retry (\d+)\/(\d+)\] ([A-Z_]+)\. /;
+
+/** When the last attempt at a reply fails too, the turn ends as any other does. So that attempt has to prove itself. */
+export function signs(): (frame: Wire) => Sign | undefined {
+  let spoke = false;
+  return ({ sessionUpdate: type, content, title, _meta }) => {
+    if (type === "agent_message_chunk") spoke = true;
+    // Tokens are counted only for a reply that came to its end.
+    if (type === "tool_call" || (type === "usage_update" && spoke)) return { failure: null };
+    if (type === "tool_call_update") {
+      const isLeft = asString(asWire(asWires(content)[0]?.content).text)?.startsWith("Command moved to background");
+      return isLeft
+        ? { notice: `"${title}" was left to run in the background, so that work may be cut off.` }
+        : undefined;
+    }
+    if (type !== "agent_thought_chunk") return undefined;
+    const [, attempt, attempts, reason] = RETRY.exec(asString(asWire(content).text) ?? "") ?? [];
+    if (!reason) return asWire(_meta).retry ? { message: "abandoned" } : undefined;
+    spoke = false;
+    return Number(attempt) + 1 === Number(attempts) ? { failure: lastFailure(reason) } : undefined;
+  };
+}
+
+function lastFailure(reason: string): Failure {
+  const message = `The model gave no whole reply in any attempt (${reason}).`;
+  return stopFailure(reason) ?? failure("model_error", message, "Try again in a moment, or use another model.");
+}

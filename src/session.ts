@@ -1,0 +1,95 @@
+import type { AgentInfo, Choice } from "./acpclient/adapter.js";
+import { toFailure } from "./acpclient/errors.js";
+import { withinTotalLimit } from "./acpclient/limits.js";
+import type { CheckedTurn, ProcessOptions, SessionOptions, TurnRequest } from "./acpclient/request.js";
+import { type Result, unstartedResult } from "./acpclient/result.js";
+import { openLiveSession } from "./acpclient/session/open.js";
+import { playRounds } from "./acpclient/turn/rounds.js";
+import { createTurn, type Turn, type TurnIo } from "./acpclient/turn/turn.js";
+import { onAbort, unlessAborted } from "./acpclient/waiting.js";
+import { type AgentRef, resolveAgent } from "./adapters/index.js";
+import { checkSessionOptions, checkTurn } from "./request/check-request.js";
+
+/** One conversation with a running agent. An idle session does not keep the host alive. */
+export interface Session extends AsyncDisposable {
+  /** Pass it as `resume` to go on in another process. */
+  readonly id: string;
+  readonly agent: string;
+  readonly agentInfo: AgentInfo;
+  /** The model in use, and those on offer, as far as the agent says. */
+  readonly model: string | undefined;
+  readonly models: Choice[];
+  /** Turns run in the order in which they were started. */
+  start<Output = unknown>(request: TurnRequest<Output>): Turn<Output>;
+  run<Output = unknown>(request: TurnRequest<Output>): Promise<Result<Output>>;
+  /** Cancels its turns, and resolves once the agent and all that it started are gone. */
+  close(): Promise<void>;
+}
+
+/** Opens a session for several turns. Rejects with a `SubagentError`. Close it, or use `await using`. */
+export async function openSession(agent: AgentRef, given: SessionOptions = {}): Promise<Session> {
+  const resolved = resolveAgent(agent, given?.env);
+  const options = checkSessionOptions(given);
+  const live = await openLiveSession(resolved, options, { signal: options.signal });
+  const { connection, configuration } = live;
+  const { name } = resolved.adapter;
+  const turns = new Set<Turn>();
+  let queue: Promise<unknown> = Promise.resolve();
+  let closed: Promise<void> | undefined;
+
+  async function play(request: CheckedTurn, io: TurnIo): Promise<Result> {
+    const outcome = await withinTotalLimit(request, io.signal, (signal) =>
+      playRounds(live, request, { ...io, signal }),
+    );
+    if (!connection.alive) await connection.ended;
+    connection.outlet.attach(undefined);
+    return live.takeResult(outcome);
+  }
+
+  function start<Output>(request: TurnRequest<Output>): Turn<Output> {
+    const checked = checkTurn(request, options);
+    const earlier = closed ?? queue;
+    const turn = createTurn<Output>(name, request.signal, (io) => {
+      const played = unlessAborted(earlier, io.signal).then(
+        () => play(checked, io),
+        (error: unknown) => ({ ...unstartedResult(name, toFailure(error)), sessionId: live.id }),
+      );
+      queue = Promise.all([earlier, played]).then(() => void turns.delete(turn));
+      return played;
+    });
+    turns.add(turn);
+    return turn;
+  }
+
+  function close(): Promise<void> {
+    closed ??= Promise.all([...turns].map((turn) => turn.cancel())).then(() => connection.close());
+    return closed;
+  }
+  void connection.ended.then(onAbort(options.signal, close));
+
+  return {
+    id: live.id,
+    agent: name,
+    agentInfo: connection.agentInfo,
+    get model() {
+      return configuration.model;
+    },
+    get models() {
+      return configuration.models;
+    },
+    start,
+    run: async (request) => start(request).wait(),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+/** The models that the agent offers this account, and the one it starts with. Opens a session to find out. */
+export async function listModels(
+  agent: AgentRef,
+  options: ProcessOptions & { signal?: AbortSignal } = {},
+): Promise<(Choice & { current: boolean })[]> {
+  const session = await openSession(agent, options);
+  await session.close();
+  return session.models.map((model) => ({ ...model, current: model.id === session.model }));
+}
