@@ -1,3 +1,4 @@
+import { SubagentError } from "./acpclient/errors.js";
 import type { Request } from "./acpclient/request.js";
 import type { Result } from "./acpclient/result.js";
 import { createTurn, type Turn } from "./acpclient/turn/turn.js";
@@ -7,9 +8,15 @@ import { checkRequest } from "./request/check-request.js";
 
 /** Starts one turn in a session of its own. Only a malformed request throws, before anything starts. */
 export function start<Output = unknown>(agent: AgentRef, request: Request<Output>): Turn<Output> {
-  const resolved = resolveAgent(agent, request?.env);
-  const checked = checkRequest(request);
-  return createTurn(resolved.adapter.name, checked.signal, (io) => performTask(resolved, checked, io));
+  try {
+    const resolved = resolveAgent(agent, request?.env);
+    const checked = checkRequest(request);
+    return createTurn(resolved.adapter.name, checked.signal, (io) => performTask(resolved, checked, io));
+  } catch (error) {
+    if (error instanceof SubagentError) throw error;
+    // The request may be sound: the checks need file descriptors, and a folder to start from.
+    return createTurn(typeof agent === "string" ? agent : agent.name, undefined, () => Promise.reject(error));
+  }
 }
 
 /** Runs one turn to its end. A run that fails resolves with its result; only a malformed request rejects. */

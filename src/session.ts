@@ -1,5 +1,5 @@
 import type { AgentInfo, Choice } from "./acpclient/adapter.js";
-import { toFailure } from "./acpclient/errors.js";
+import { rethrow, toFailure } from "./acpclient/errors.js";
 import { withinTotalLimit } from "./acpclient/limits.js";
 import type { CheckedTurn, ProcessOptions, SessionOptions, TurnRequest } from "./acpclient/request.js";
 import { type Result, unstartedResult } from "./acpclient/result.js";
@@ -27,7 +27,11 @@ export interface Session extends AsyncDisposable {
 }
 
 /** Opens a session for several turns. Rejects with a `SubagentError`. Close it, or use `await using`. */
-export async function openSession(agent: AgentRef, given: SessionOptions = {}): Promise<Session> {
+export function openSession(agent: AgentRef, options: SessionOptions = {}): Promise<Session> {
+  return open(agent, options).catch(rethrow);
+}
+
+async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   const resolved = resolveAgent(agent, given?.env);
   const options = checkSessionOptions(given);
   const live = await openLiveSession(resolved, options, { signal: options.signal });

@@ -88,6 +88,10 @@ export function toError(cause: unknown): SubagentError {
   return new SubagentError("internal_error", messageOf(cause), hint, { cause });
 }
 
+export function rethrow(thrown: unknown): never {
+  throw toError(thrown);
+}
+
 /** Turns anything thrown into plain data. */
 export function toFailure(thrown: unknown): Failure {
   const error = toError(thrown);

@@ -1,4 +1,4 @@
-import { toError } from "../acpclient/errors.js";
+import { rethrow } from "../acpclient/errors.js";
 import type { AgentRef } from "../adapters/index.js";
 import type { Login, LoginOptions } from "./login.js";
 import type { Installed, InstallOptions } from "./types.js";
@@ -17,8 +17,4 @@ export async function install(agent = "agy", options: InstallOptions = {}): Prom
 /** Signs Antigravity in. For any other agent it changes nothing, and resolves with the vendor's own sign-in command. */
 export async function login(agent: AgentRef, options: LoginOptions = {}): Promise<Login> {
   return (await import("./login.js")).login(agent, options).catch(rethrow);
-}
-
-function rethrow(error: unknown): never {
-  throw toError(error);
 }

@@ -41,6 +41,12 @@ describe("the answer", { concurrency: 2 }, () => {
     ],
     ["is not ended by bookkeeping", ["Looking.", LOOK, "Review.", TODO, "Done."], "Review.\n\nDone.", ["Looking."]],
     ["is not ended by a plan", [say("Review.", "1"), { plan: ["a"] }, say("Done.", "2")], "Review.\n\nDone.", []],
+    [
+      "is not ended by a call titled as a to-do list",
+      ["Review.", { tool: "todowrite", ask: false }, "Done."],
+      "Review.\n\nDone.",
+      [],
+    ],
     ["is not split by a plan in mid-word", ["Rev", { plan: ["a"] }, "iew."], "Review.", []],
     [
       "outlives a broken sign-off",

@@ -232,7 +232,7 @@ describe("time that is not the agent's", { concurrency: 2 }, () => {
 });
 
 test("a host that is short of file descriptors gets results, and runs again once it has some", async () => {
-  const agent = scriptedAgent(faults.ignoresEof);
+  const agent = scriptedAgent({ ...faults.ignoresEof, steps: "1" });
   const { cwd } = await repository();
   const code = `import { closeSync, openSync } from "node:fs";
     import { execFileSync } from "node:child_process";
@@ -243,13 +243,13 @@ test("a host that is short of file descriptors gets results, and runs again once
       const held = [];
       try { for (;;) held.push(openSync("/dev/null")); } catch {}
       for (const file of held.splice(0, free)) closeSync(file);
-      for (const worktree of [false, true]) {
-        const { error } = await run(agent, { ...request, worktree });
+      for (const more of [{}, { worktree: true }, { schema: { type: "number" } }]) {
+        const { error } = await run(agent, { ...request, ...more });
         endings.add(!error ? "success" : /EMFILE/.test(error.message) ? "EMFILE" : error.message);
       }
       for (const file of held) closeSync(file);
     }
-    const { status } = await run(agent, request);
+    const { status } = await run(agent, { ...request, schema: { type: "number" } });
     console.log([...endings].sort().join(), status);`;
   const { stdout, stderr } = await host(agent, code);
   assert.deepEqual([stdout, stderr, agent.running()], ["EMFILE,success success", "", []]);

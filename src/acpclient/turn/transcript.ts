@@ -11,6 +11,8 @@ import type { Entry, Ledger } from "./ledger.js";
 import { Messages } from "./messages.js";
 import { addedOutput, isOpen, mergeTool } from "./tool-call.js";
 
+const TO_DO_TITLE = /^((set|update|updating|write)[ _](\d+ )?)?to-?do(s|\(s\)|[ _]?(write|list)|: .*)?$/i;
+
 /** What one round has shown so far. */
 export interface Heard {
   /** A cancel has been sent. */
@@ -156,11 +158,11 @@ export class Transcript {
   #startCall(id: string, frame: Wire, size: number): Entry {
     const call = mergeTool(id, undefined, frame);
     const entry: Entry = { call, role: this.adapter.toolFacts?.(call, frame)?.role, size: 0 };
-    if (entry.role === "bookkeeping") this.flushed().pause();
-    else {
-      this.flushed().end(this.#delegations.size === 0);
-      if (this.heard) this.heard.lastWork = entry;
-    }
+    // A guess from the title is good enough to keep an answer, though not to grant anything.
+    const seemsToDo = !entry.role && call.kind === "other" && TO_DO_TITLE.test(call.title);
+    if (entry.role === "bookkeeping" || seemsToDo) this.flushed().pause();
+    else this.flushed().end(this.#delegations.size === 0);
+    if (this.heard && entry.role !== "bookkeeping") this.heard.lastWork = entry;
     if (entry.role === "delegation") this.#delegations.add(entry);
     this.#changeCall(entry, call, size);
     return entry;
