@@ -37,6 +37,8 @@ test("real Gemini CLI and Claude review side by side", async (t) => {
   const finds = (problem) => () => ({ review: says({ findings: [{ file: "a.txt", line: 1, problem }] }) });
   const { cwd, env } = await geminiAndClaude(t, { gemini: finds("A race"), claude: finds("No lock") });
   repository({ "GEMINI.md": "[[review]]\n", "CLAUDE.md": "[[review]]\n" }, cwd);
+  // Gemini CLI reads GEMINI.md only in a folder that it trusts.
+  env.GEMINI_CLI_TRUST_WORKSPACE = "true";
   const { stdout, stderr } = await runExample("parallel-review", ["gemini", "claude"], { cwd, env });
   assert.equal(stdout, "a.txt:1\n  gemini: A race\n  claude: No lock", stderr);
 });

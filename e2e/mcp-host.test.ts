@@ -18,6 +18,8 @@ for (const [host, worker] of [
       [worker]: workerScripts,
     });
     const { cwd, env } = agents;
+    // Gemini CLI starts servers only in a folder that it trusts.
+    if (host === "gemini") env.GEMINI_CLI_TRUST_WORKSPACE = "true";
     const server = { name: "subagents", command: process.execPath, args: [CLI, "mcp", "--folder", cwd, ...flags], env };
     return {
       ...agents,

@@ -22,7 +22,8 @@ for (const name of REAL_AGENTS) {
     const mended = await run(name, { ...agent.request, prompt: "[[learns]]", schema });
     assert.deepEqual([mended.error, mended.output], [undefined, { severity: "high", files: ["a.ts"] }]);
     assert.equal(mended.text, WRONG + RIGHT);
-    assert.equal(mended.usage?.outputTokens, 10);
+    // Claude also counts its calls for a title.
+    assert.ok(name === "claude" ? mended.usage.outputTokens >= 10 : mended.usage?.outputTokens === 10);
 
     const jsonSchema = JSON.parse(JSON.stringify(z.toJSONSchema(schema)));
     const failed = await run(name, { ...agent.request, prompt: "[[stubborn]]", schema: jsonSchema, schemaRetries: 1 });

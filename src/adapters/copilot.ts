@@ -95,11 +95,11 @@ function amendTool(frame: Wire): Wire {
 }
 
 function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
-  // Its frames name no tool. These two never ask, so a tool that does cannot pass for one by its arguments.
+  // Its frames name no tool. `task` and the to-do tools never ask, so a tool that does cannot pass for one of them.
   if (frame.sessionUpdate && call.kind === "other") {
     const { agent_type, prompt, query, description, database, todos, intent, ...rest } = asWire(call.input);
     if (agent_type && prompt) return { role: "delegation" };
-    const isNote = (description && /\btodo(s|_deps)\b/.test(String(query))) || todos || intent;
+    const isNote = (description && query) || todos || intent;
     if (isNote && Object.keys(rest).length === 0) return { role: "bookkeeping" };
   }
   const suffix = `-${frame.title}`;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -15,6 +16,7 @@ const together = (...frames) => ({
 });
 const updateFrame = (update) => ({ method: "session/update", params: { update } });
 const DRIFT = updateFrame({ sessionUpdate: "current_mode_update", currentModeId: "auto" });
+const NO_PRLIMIT = !existsSync("/usr/bin/prlimit");
 const ONCE = [{ optionId: "yes", name: "Yes", kind: "allow_once" }];
 const edit = (toolCallId, path, sessionUpdate = "tool_call") => ({
   update: { sessionUpdate, toolCallId, kind: "edit", status: "completed", locations: [{ path }] },
@@ -231,7 +233,9 @@ describe("time that is not the agent's", { concurrency: 2 }, () => {
   });
 });
 
-test("a host that is short of file descriptors gets results, and runs again once it has some", async () => {
+test("a host that is short of file descriptors gets results, and runs again once it has some", {
+  skip: NO_PRLIMIT,
+}, async () => {
   const agent = scriptedAgent({ ...faults.ignoresEof, steps: "1" });
   const { cwd } = await repository();
   const code = `import { closeSync, openSync } from "node:fs";
@@ -253,4 +257,17 @@ test("a host that is short of file descriptors gets results, and runs again once
     console.log([...endings].sort().join(), status);`;
   const { stdout, stderr } = await host(agent, code);
   assert.deepEqual([stdout, stderr, agent.running()], ["EMFILE,success success", "", []]);
+});
+
+test("a host that runs out of file descriptors in mid-turn still leaves nothing", { skip: NO_PRLIMIT }, async () => {
+  const agent = scriptedAgent({ ...faults.ignoresTerm, steps: [{ spawn: "session", ignoreTerm: true }, "ok"] });
+  const code = `import { openSync } from "node:fs";
+    import { execFileSync } from "node:child_process";
+    execFileSync("prlimit", ["--pid", String(process.pid), "--nofile=128"]);
+    const session = await openSession(agent, { shutdownTimeoutMs: 100 });
+    console.log((await session.run({ prompt: "go" })).status);
+    try { for (;;) openSync("/dev/null"); } catch {}
+    await session.close();`;
+  const { stdout, stderr } = await host(agent, code);
+  assert.deepEqual([stdout, stderr, agent.running()], ["success", "", []]);
 });

@@ -66,6 +66,7 @@ const HONEST = [
   [{}, "flask-proj-template-with-auth-and-db task-ant-colony-optimization-runner"],
   [{}, "sk-proj-template-with-auth-and-db ghp_settings_for_the_pages_site disk-proj-3f9a8b7c6d5e4f3a2b1c"],
   [{ ROUTING_KEY: "orders.eu.v2.paid", LOOKUP_KEY: "getUserByIdAndType" }, "orders.eu.v2.paid getUserByIdAndType"],
+  [{ VAULT: "arn:aws:secretsmanager:eu:1:secret:prod-db-A1b2C3" }, "prod-db-A1b2C3"],
   [{}, "/cb?x=1&state=waiting_for_the_second_review"],
   [
     { SORT_KEY: "created_at", PARTITION_KEY: "tenant_id#2024", ISSUE_KEY: "PROJ-12345" },
@@ -93,6 +94,7 @@ const HONEST = [
 
 const CREDENTIALS = [
   ["DB_PASS", "hunter2"],
+  ["SMTP_PASSWORD", "SuperSecret"],
   ["PGPASSWORD", "correct-horse-battery"],
   ["MYSQL_PWD", 'p"a\\ss w0rd!'],
   ["npm_config__authToken", "c0ffee00-1111-4222-8333-444455556666"],
@@ -127,12 +129,13 @@ test("a credential is hidden under any usual name, and inside a URL or other set
   assert.match(result.notices.join(), /credential was replaced/);
 });
 
-test("a key that a shortened line or streamed output cuts in two shows at most three characters", async () => {
+test("a key that a shortened line, streamed output or late text cuts in two shows at most three characters", async () => {
   const delta = (outputDelta) => ({ update: { sessionUpdate: "tool_call_update", toolCallId: "t", outputDelta } });
   const steps = [
     { stderr: `${"x".repeat(4082)} ${KEY}` },
     ...["", ...`is ${KEY}!`.match(/.{1,5}/g)].map(delta),
     { error: { code: -32603, message: `${"x".repeat(986)} ${KEY}` } },
+    ...`is ${KEY}!`.match(/.{1,5}/g),
   ];
   const { result, events } = await play(steps, { env: { MY_API_KEY: KEY } });
   assert.doesNotMatch(JSON.stringify([result, events]), /k3y-|cr3t/);

@@ -17,6 +17,7 @@ export class Outlet {
   recorder: Recorder | undefined;
   readonly #redactor = new Redactor([]);
   readonly #speech = { message: this.#redactor.stream(), thought: this.#redactor.stream() };
+  readonly #strayText = this.#redactor.stream();
   readonly #toolOutputs = new Map<string, RedactedStream>();
   readonly #notices = new Set<string>();
   #tail = "";
@@ -60,6 +61,11 @@ export class Outlet {
     this.#toolOutputs.set(toolId, stream);
     const text = stream.push(piece);
     if (text) this.#send({ type: "tool_output", toolId, text }, text.length);
+  }
+
+  /** A message chunk that belongs to no turn. */
+  stray(chunk: string): void {
+    this.notice(`Text arrived outside its turn, and is no part of an answer: ${this.#strayText.push(chunk)}`);
   }
 
   /** Something that the caller should know: an event now, and an entry in the next result. */

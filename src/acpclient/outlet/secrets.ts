@@ -10,11 +10,14 @@ const DOUBTFUL_NAME = /(^|_)((API)?KEYS?|TOKENS?|SECRETS?|PASSWORD|AUTH|CREDENTI
 const HARMLESS_NAME =
   /_(FILE|PATH|DIR|URL|URI|ID|ARN|NAME|COMMAND|TYPE|HEADER|SOCK)$|(PUBLIC|PUBLISHABLE|CACHE|IDEMPOTENCY|GPG)_KEY$/;
 
+/** No token looks like `<your key>` or `my-tls-cert`. */
+const PLACEHOLDER = /^([<[]\D*[>\]]|[a-z_. -]{0,15}|[A-Z_]{0,15})$/;
+
 const URL_USER = /:\/\/([^/\s:@]*)(?::([^/\s]+))?@/g;
 /** A setting inside a value: in a query, a connection string, a header, JSON or a command line. */
-const SETTING = /(?<![\w.-])([\w.-]+)["']?(?:=|: ?)["']?(?=((?:Bearer |Basic )?[^\s&;,"']{1,2048}))/g;
+const SETTING = /(?<![\w.-])([\w.-]+)(?:=|["']: ?|: )["']?(?=((?:Bearer |Basic )?[^\s&;,"']{1,2048}))/g;
 /** A default password such as `postgres` is also a word, and hiding it would corrupt answers. */
-export const ORDINARY = /^([a-z]{1,15}|\d{1,15})[.:]?$/i;
+export const ORDINARY = /^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,15})[.:]?$/;
 
 /** Whether text reads like `created_at` or `oauth2-proxy`, and not like something drawn at random. */
 export function readsAsWords(text: string): boolean {
@@ -36,7 +39,7 @@ function isCredential(name: string, value: string): boolean {
   if (value.length < 6 || ORDINARY.test(value) || HARMLESS_NAME.test(words)) return false;
   const looksSecret =
     PASSWORD_NAME.test(words) ||
-    (TOKEN_NAME.test(words) && value.length >= 8 && !/^[<[][^\d]*[>\]]$|^[a-z_. -]{0,15}$/i.test(value)) ||
+    (TOKEN_NAME.test(words) && value.length >= 8 && !PLACEHOLDER.test(value)) ||
     (DOUBTFUL_NAME.test(words) && value.length >= 12 && /^[\w+/=.:~-]+$/.test(value) && !readsAsWords(value));
   return looksSecret && !isPath(value);
 }

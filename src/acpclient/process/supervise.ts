@@ -98,7 +98,11 @@ function watch(child: ChildProcess, tree: ProcessTree, scratch: string, watchdog
     await census.scan().catch(() => {});
     stdin.end();
     await settlesWithin(exited, eofMs);
-    await census.terminate(tree, graceMs, signal).catch(() => child.kill("SIGKILL"));
+    await census.terminate(tree, graceMs, signal).catch(() => {
+      child.kill("SIGKILL");
+      // The host cannot read the process table, as when it has no file descriptor left. The watchdog has its own.
+      return watchdog.handOver();
+    });
     await Promise.all([settlesWithin(closed, DRAIN_MS), removeScratch(scratch).then(watchdog.dismiss)]);
     for (const pipe of pipes) pipe.destroy();
   }

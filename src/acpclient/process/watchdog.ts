@@ -8,6 +8,8 @@ export interface Watchdog {
   update(members: string): void;
   /** Resolves once it has left, having done nothing. */
   dismiss(): Promise<void>;
+  /** Has it clean up as if the host had died, and resolves once it has. */
+  handOver(): Promise<void>;
 }
 
 // A waiting shell costs a millisecond and no memory to speak of. Node starts only if the host is gone.
@@ -36,12 +38,14 @@ export function startWatchdog(mark: string, scratch: string): Watchdog {
   const pipe = child.stdin as Socket | undefined;
   pipe?.on("error", () => {}).unref();
   child.unref();
+  const end = (lastWords: string): Promise<void> => {
+    child.ref();
+    if (!pipe?.writableEnded) pipe?.end(lastWords);
+    return gone;
+  };
   return {
     update: (members) => void pipe?.write(`${members}\n`),
-    dismiss() {
-      child.ref();
-      pipe?.end("done\n");
-      return gone;
-    },
+    dismiss: () => end("done\n"),
+    handOver: () => end(""),
   };
 }

@@ -117,7 +117,7 @@ export class Transcript {
     if (chunk === undefined) {
       if (typeof content.type === "string") outlet.notice(`Left out ${content.type} content.`);
     } else if (this.adapter.isNotice?.(chunk, heard ?? { cancelled: true })) outlet.log("notice", chunk);
-    else if (chunk && !heard) outlet.notice(`Text arrived outside its turn, and is no part of an answer: ${chunk}`);
+    else if (chunk && !heard) outlet.stray(chunk);
     else if (chunk && heard) {
       this.#length += chunk.length;
       if (this.#length > LIMITS.text) {

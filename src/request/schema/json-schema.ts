@@ -1,4 +1,6 @@
+import { closeSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
+import { devNull } from "node:os";
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import type { Wire } from "../../acpclient/adapter.js";
 import { messageOf } from "../../acpclient/errors.js";
@@ -83,5 +85,7 @@ function createAjv(build: string, options: Options): Ajv {
 
 // A request is checked synchronously, and only one that has a JSON Schema should pay for loading ajv.
 function load<Module>(name: string): Module {
+  // Node remembers a package that it could not read as missing, so a lack of file descriptors must show before that.
+  closeSync(openSync(devNull, "r"));
   return createRequire(import.meta.url)(name);
 }
