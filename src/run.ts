@@ -3,8 +3,8 @@ import type { Request } from "./acpclient/request.js";
 import type { Result } from "./acpclient/result.js";
 import { createTurn, type Turn } from "./acpclient/turn/turn.js";
 import { type AgentRef, resolveAgent } from "./adapters/index.js";
-import { performTask } from "./pool/task.js";
 import { checkRequest } from "./request/check-request.js";
+import { performTask } from "./task.js";
 
 /** Starts one turn in a session of its own. Only a malformed request throws, before anything starts. */
 export function start<Output = unknown>(agent: AgentRef, request: Request<Output>): Turn<Output> {

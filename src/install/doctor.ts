@@ -54,15 +54,15 @@ export async function signInOf(adapter: Adapter, site: Site): Promise<SignIn> {
   return (await adapter.signIn?.(site)) ?? { state: "unknown", detail: "Its sign-in cannot be seen from the disk." };
 }
 
-async function diagnose(agent: ResolvedAdapter, site: Site, options: DoctorOptions): Promise<Diagnosis> {
-  const { adapter } = agent;
+async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOptions): Promise<Diagnosis> {
+  const { adapter } = resolved;
   let known: Partial<Diagnosis> = {};
   try {
     const launch = await adapter.locate(site);
     known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, site.env) };
     const signIn = await signInOf(adapter, site);
     if (options.deep && signIn.state !== "signed_out") {
-      known = { ...known, ...(await trySession(agent, site, options)) };
+      known = { ...known, ...(await trySession(resolved, site, options)) };
     }
     return { agent: adapter.name, ...signIn, ...known };
   } catch (thrown) {
@@ -75,12 +75,12 @@ async function diagnose(agent: ResolvedAdapter, site: Site, options: DoctorOptio
 
 /** Opens a session and closes it again. It sends no prompt, so it costs no tokens and proves no key. */
 async function trySession(
-  agent: ResolvedAdapter,
+  resolved: ResolvedAdapter,
   { cwd }: Site,
   { env, startTimeoutMs, signal }: DoctorOptions,
 ): Promise<Partial<Diagnosis>> {
   const options = { cwd, env: { ...env, ...NO_BROWSER }, startTimeoutMs };
-  const { connection, configuration } = await openLiveSession(agent, options, { signal });
+  const { connection, configuration } = await openLiveSession(resolved, options, { signal });
   await connection.close();
   const { version } = connection.agentInfo;
   return { ...(version && { version }), modelCount: configuration.models.length };

@@ -44,15 +44,15 @@ export async function login(ref: AgentRef, options: LoginOptions): Promise<Login
   });
   if (options.signal?.aborted) throw abortReason(options.signal);
   const site = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
-  const agent = resolveAgent(ref, site.env);
-  const { name, signInHint } = agent.adapter;
+  const resolved = resolveAgent(ref, site.env);
+  const { name, signInHint } = resolved.adapter;
   if (name === "agy") {
     // An adapter's own `home` shows only in its launch. By name, a key can be selected before the server is installed.
     if (typeof ref !== "string") Object.assign(site.env, (await ref.locate(site)).env);
-    return (await import("./antigravity/sign-in.js")).signInToAntigravity(agent, site, options);
+    return (await import("./antigravity/sign-in.js")).signInToAntigravity(resolved, site, options);
   }
 
-  const signIn = await signInOf(agent.adapter, site);
+  const signIn = await signInOf(resolved.adapter, site);
   const hint = signIn.hint ?? signInHint ?? `Sign in as the documentation of ${name} says.`;
   if (options.method ?? options.project ?? options.location) {
     throw new SubagentError("invalid_request", "Only agy takes a method, a project or a location.", hint);

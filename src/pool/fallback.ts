@@ -12,7 +12,7 @@ import type { Task } from "./types.js";
 /** One way to do a task. */
 export interface Candidate {
   ref: AgentRef;
-  agent: ResolvedAdapter;
+  resolved: ResolvedAdapter;
   request: CheckedRequest;
 }
 
@@ -25,19 +25,19 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
   const others = fallback.map((entry) => {
     const { agent: next = ref, model, effort } = entry;
     const own = toCandidate(next, { ...request, env: entry.env });
-    if (own.agent.adapter.name === first.agent.adapter.name) {
+    if (own.resolved.adapter.name === first.resolved.adapter.name) {
       const settings = { model: model ?? request.model, effort: effort ?? request.effort };
       return toCandidate(next, { ...request, ...settings, env: { ...request.env, ...entry.env } });
     }
     if (request.resume !== undefined) {
-      const message = `A conversation with ${first.agent.adapter.name} cannot be resumed by ${own.agent.adapter.name}.`;
+      const message = `A conversation with ${first.resolved.adapter.name} cannot be resumed by ${own.resolved.adapter.name}.`;
       throw new SubagentError("invalid_request", message, "With `resume`, fall back only to another `model`.");
     }
     return toCandidate(next, {
       ...request,
       model,
       effort,
-      env: { ...withoutForeignKeys(own.agent, request.env), ...entry.env },
+      env: { ...withoutForeignKeys(own.resolved, request.env), ...entry.env },
     });
   });
   return [first, ...others];
@@ -45,7 +45,7 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
 
 function toCandidate(ref: AgentRef, request: Request): Candidate {
   const checked = checkRequest(request);
-  return { ref, agent: resolveAgent(ref, request.env), request: checked };
+  return { ref, resolved: resolveAgent(ref, request.env), request: checked };
 }
 
 /** Tries the candidates in order. The result is the last attempt's, with the usage of all. Never rejects. */
@@ -58,7 +58,7 @@ export async function tryInTurn(
   const attempt = async (candidate: Candidate): Promise<Result> => {
     const startedAt = performance.now();
     const result = await perform(candidate).catch((error) =>
-      unstartedResult(candidate.agent.adapter.name, toFailure(error)),
+      unstartedResult(candidate.resolved.adapter.name, toFailure(error)),
     );
     attempts.push(toAttempt(result, Math.round(performance.now() - startedAt)));
     return result;
@@ -69,7 +69,7 @@ export async function tryInTurn(
   for (const next of others) {
     const { agent, error, acted, changedFiles } = result;
     if (!error || !WORTH_ANOTHER_TRY.has(error.code) || acted || changedFiles.length > 0) break;
-    const target = [next.agent.adapter.name, next.request.model].filter(Boolean).join(" with ");
+    const target = [next.resolved.adapter.name, next.request.model].filter(Boolean).join(" with ");
     const text = `${agent} failed with ${error.code}. Falling back to ${target}.`;
     io.events.push({ type: "notice", text });
     notices.push(text);

@@ -5,12 +5,12 @@ import { addUsage, type Result } from "../acpclient/result.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
 import { checkSessionOptions } from "../request/check-request.js";
+import { performTask } from "../task.js";
 import { BackgroundRuns } from "./background.js";
 import { type Candidate, candidatesFor, tryInTurn } from "./fallback.js";
 import { ignoringErrors } from "./listeners.js";
 import { checkPoolOptions, checkWarmOptions } from "./options.js";
 import { Scheduler } from "./scheduler.js";
-import { performTask } from "./task.js";
 import type { Pool, PoolOptions, Task, WarmOptions } from "./types.js";
 import { WarmProcesses } from "./warm.js";
 
@@ -32,7 +32,7 @@ export function createPool(options: PoolOptions = {}): Pool {
 
   function submit(ref: AgentRef, task: Task, onAdmitted?: () => void): { agent: string; turn: Turn } {
     const candidates = candidatesFor(ref, task);
-    const agent = candidates[0].agent.adapter.name;
+    const agent = candidates[0].resolved.adapter.name;
     const { signal, resume, onStart } = task;
     let startedAt: number | undefined;
     let durationMs = 0;
@@ -41,7 +41,7 @@ export function createPool(options: PoolOptions = {}): Pool {
       if (closing) throw closedError();
       const place = scheduler.join(resume && `${agent} ${resume}`);
       const result = await tryInTurn(candidates, io, async (candidate) => {
-        await place.acquire(candidate.agent.adapter.name, io.signal);
+        await place.acquire(candidate.resolved.adapter.name, io.signal);
         if (startedAt === undefined) {
           startedAt = performance.now();
           onAdmitted?.();
@@ -64,15 +64,15 @@ export function createPool(options: PoolOptions = {}): Pool {
     };
   }
 
-  function perform({ ref, agent, request }: Candidate, io: TurnIo): Promise<Result> {
+  function perform({ ref, resolved, request }: Candidate, io: TurnIo): Promise<Result> {
     const shelf = request.worktree ? undefined : warmProcesses.shelfFor(ref, request);
-    if (!shelf) return performTask(agent, request, io);
+    if (!shelf) return performTask(resolved, request, io);
     return withinTotalLimit(request, io.signal, async (signal) => {
       const connection = await withinStartLimit(request, signal, (limited) => shelf.take(limited));
-      const result = await performTask(agent, request, { ...io, signal }, connection);
+      const result = await performTask(resolved, request, { ...io, signal }, connection);
       // A process can die on the shelf unnoticed. With no session it never saw the prompt.
       const wasDead = connection && result.error?.code === "crashed" && result.sessionId === undefined;
-      return wasDead ? performTask(agent, request, { ...io, signal }) : result;
+      return wasDead ? performTask(resolved, request, { ...io, signal }) : result;
     });
   }
 

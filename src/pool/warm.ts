@@ -12,11 +12,11 @@ export class WarmProcesses {
 
   constructor(private readonly idleMs: number) {}
 
-  stock(ref: AgentRef, agent: ResolvedAdapter, options: SpawnOptions, count: number): Promise<void> {
+  stock(ref: AgentRef, resolved: ResolvedAdapter, options: SpawnOptions, count: number): Promise<void> {
     const shelves = this.#shelves.get(ref) ?? new Map<string, Shelf>();
     const key = keyOf(options);
     const fixed = { ...options, env: { ...options.env } };
-    const shelf = shelves.get(key) ?? new Shelf((signal) => connect(agent, fixed, signal), this.idleMs);
+    const shelf = shelves.get(key) ?? new Shelf((signal) => connect(resolved, fixed, signal), this.idleMs);
     this.#shelves.set(ref, shelves.set(key, shelf));
     return shelf.stock(count);
   }

@@ -33,7 +33,11 @@ const LINK_LINE = /Open the following link to [^:]*: (https?:\/\/[!-~]+)/;
 const TIMEOUT_MS = 11 * 60_000;
 
 /** Has the server sign in. It opens no browser itself: its links go to `onLink`. */
-export async function signInWithBrowser(agent: ResolvedAdapter, method: AuthMethod, flow: BrowserFlow): Promise<void> {
+export async function signInWithBrowser(
+  resolved: ResolvedAdapter,
+  method: AuthMethod,
+  flow: BrowserFlow,
+): Promise<void> {
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, ...(flow.signal ? [flow.signal] : [])]);
   const seen = new Set<string>();
@@ -51,18 +55,18 @@ export async function signInWithBrowser(agent: ResolvedAdapter, method: AuthMeth
         ...(redirect && { finish: (address) => deliverRedirect(link, redirect, address, signal) }),
       });
     }
-    const reason = agent.adapter.failureInLog?.(line);
+    const reason = resolved.adapter.failureInLog?.(line);
     return reason?.code === "auth_required" ? undefined : reason;
   }
 
   const adapter: Adapter = {
-    ...agent.adapter,
+    ...resolved.adapter,
     signIn: undefined,
     failureInLog,
     failureInReply: ({ message, data }) =>
       failure("auth_required", oneLine(`${message} ${asString(asWire(data).details) ?? ""}`, 2000), again),
   };
-  const connection = await connect({ ...agent, adapter }, { cwd: tmpdir(), env: flow.env }, signal);
+  const connection = await connect({ ...resolved, adapter }, { cwd: tmpdir(), env: flow.env }, signal);
   try {
     const late = (): SubagentError =>
       new SubagentError("timeout", `The sign-in was not finished within ${formatDuration(TIMEOUT_MS)}.`, again);

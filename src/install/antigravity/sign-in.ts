@@ -9,7 +9,11 @@ import { SettingsFile } from "./settings-file.js";
 import type { Changes } from "./settings-text.js";
 
 /** Selects a method only once it has what it needs, and a different one than before only when asked to. */
-export async function signInToAntigravity(agent: ResolvedAdapter, site: Site, options: LoginOptions): Promise<Login> {
+export async function signInToAntigravity(
+  resolved: ResolvedAdapter,
+  site: Site,
+  options: LoginOptions,
+): Promise<Login> {
   const { env } = site;
   const found = await readAgySettings(site);
   const method = options.method ?? methodToKeep(found);
@@ -31,7 +35,7 @@ export async function signInToAntigravity(agent: ResolvedAdapter, site: Site, op
     if (!onLink)
       throw new SubagentError("invalid_request", `${method} needs a browser.`, "Pass `onLink` to show its link.");
     const { signInWithBrowser } = await import("./browser-flow.js");
-    await file.around(gcp, changes, () => signInWithBrowser(agent, method, { env: options.env, onLink, signal }));
+    await file.around(gcp, changes, () => signInWithBrowser(resolved, method, { env: options.env, onLink, signal }));
   } else if (checkAuthType(wanted, env).state === "signed_out") {
     throw lacking(
       method,
@@ -42,7 +46,7 @@ export async function signInToAntigravity(agent: ResolvedAdapter, site: Site, op
   // After a browser sign-in the server has vouched for a token that the disk may not show.
   const signIn = checkAuthType(wanted, env);
   return {
-    agent: agent.adapter.name,
+    agent: resolved.adapter.name,
     ...(method.startsWith("oauth") ? { state: "ready", detail: `${method}: Google accepted the sign-in.` } : signIn),
     method,
     settingsFile: found.file,
