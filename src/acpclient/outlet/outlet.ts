@@ -1,5 +1,5 @@
 import { SubagentError, toError, toFailure } from "../errors.js";
-import type { Event } from "../events.js";
+import type { Event, ToolCall } from "../events.js";
 import { failed, type Result } from "../result.js";
 import { oneLine, plainText } from "../text.js";
 import type { EventQueue } from "../turn/event-queue.js";
@@ -42,9 +42,25 @@ export class Outlet {
 
   /** For whole events. `size` is roughly how many characters one holds. */
   emit(event: Event, size = 0): void {
-    const shown = this.#redactor.value(event);
-    if (event.type === "tool") this.#toolOutputs.delete(event.id);
-    this.#send(event.type === "tool" && shown !== event ? ({ ...shown, paths: event.paths } as Event) : shown, size);
+    this.#send(this.#redactor.value(event), size);
+  }
+
+  /** A call's state. Its id and its paths are never redacted. */
+  tool({ id, kind, title, status, input, output, diffs, paths }: ToolCall, size: number): void {
+    const redactor = this.#redactor;
+    const event: Event = {
+      type: "tool",
+      id,
+      kind,
+      title: redactor.text(title),
+      status,
+      diffs: redactor.value(diffs),
+      paths,
+    };
+    if (input !== undefined) event.input = redactor.value(input);
+    if (output !== undefined) event.output = redactor.text(output);
+    this.#toolOutputs.delete(id);
+    this.#send(event, Math.max(size, output?.length ?? 0));
   }
 
   /** Sends a chunk, and returns what was shown: the possible start of a secret waits for the next, or for none. */

@@ -1,7 +1,7 @@
 import type { Event } from "../events.js";
 
 /** In characters of wire text. A reader this far behind holds the agent back. More would only make the heap grow. */
-const HIGH_WATER = 1 << 16;
+const HIGH_WATER = 1 << 14;
 /** With no reader, older events go. */
 const UNREAD_LIMIT = 4 << 20;
 const EVENT_OVERHEAD = 128;
@@ -23,6 +23,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
   #reading = false;
   #mayPushBack = true;
   #paused = false;
+  #willLook = false;
   #ended = false;
   #resultAwaited = false;
   #stallTimer: NodeJS.Timeout | undefined;
@@ -51,7 +52,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
     this.#size += size + EVENT_OVERHEAD;
     if (this.#size <= HIGH_WATER) return;
     if (this.#reading && this.#mayPushBack) {
-      this.#setPaused(true);
+      this.#pauseIfStillBehind();
       return;
     }
     for (; this.#size > UNREAD_LIMIT && this.#head < this.#events.length - 1; this.#dropped++) this.#shift();
@@ -113,6 +114,17 @@ export class EventQueue implements AsyncIterableIterator<Event> {
       this.#head = 0;
     }
     return event;
+  }
+
+  /** A quick reader empties the queue in the promise jobs that follow one read of the pipe, and so needs no pause. */
+  #pauseIfStillBehind(): void {
+    if (this.#willLook) return;
+    this.#willLook = true;
+    const look = (): void => {
+      this.#willLook = false;
+      if (this.#size > HIGH_WATER && this.#mayPushBack && !this.#ended) this.#setPaused(true);
+    };
+    queueMicrotask(() => process.nextTick(look));
   }
 
   #setPaused(paused: boolean): void {

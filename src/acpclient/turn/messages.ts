@@ -55,6 +55,7 @@ export class Messages {
   }
 
   end(isOwn: boolean): void {
+    if (!this.#beforePause && !this.#sincePause && this.#pieces.length === 0) return;
     this.pause();
     this.#keep(this.#beforePause, isOwn);
     this.#beforePause = "";

@@ -76,11 +76,9 @@ function stringify(value: Wire): string | undefined {
  * whole state for each such frame would cost the square of the output's length.
  */
 export function addedOutput(before: ToolCall, after: ToolCall, frame: Wire): string | undefined {
+  if (before.status !== after.status) return undefined;
   const { output = "" } = before;
-  const isSame = (["status", "kind", "title", "input", "diffs", "paths"] as const).every(
-    (field) => before[field] === after[field] || isDeepStrictEqual(before[field], after[field]),
-  );
-  if (!isSame) return undefined;
+  if (!isDeepStrictEqual({ ...before, output }, { ...after, output })) return undefined;
   if (after.output === before.output) return "";
   if (typeof frame.outputDelta === "string") return frame.outputDelta;
   // Some agents send all of the output so far each time.

@@ -170,7 +170,7 @@ export class Transcript {
 
   #changeCall(entry: Entry, call: ToolCall, size: number): void {
     this.ledger.put(entry, call, size);
-    this.outlet.emit({ type: "tool", ...call }, Math.max(size, call.output?.length ?? 0));
+    this.outlet.tool(call, size);
     if (isOpen(call)) return;
     if (this.#delegations.delete(entry)) this.flushed().end(false);
     else if (this.#returnsWhatWasSaid(call)) this.flushed().end(true);
