@@ -18,8 +18,8 @@ export interface Entry {
 
 /** Past this much content in open calls, further ones are remembered without theirs. */
 const OPEN_CONTENT_SIZE = 32 << 20;
-/** Ended calls are remembered in two generations of this many, for the updates that trail them. */
-const GENERATION_LENGTH = 256;
+/** Ended calls are remembered in two generations of this many, for trailing updates. More make the heap grow. */
+const GENERATION_LENGTH = 64;
 
 /** A session's tool calls, in bounded memory. */
 export class Ledger {
