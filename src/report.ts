@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "./acpclient/errors.js";
 import type { Event } from "./acpclient/events.js";
 import type { Result } from "./acpclient/result.js";
-import { formatDuration, oneLine, plainText } from "./acpclient/text.js";
+import { formatDuration, isBlank, oneLine, plainText } from "./acpclient/text.js";
 
 export interface ReportOptions {
   /** How many characters of the agent's text are shown. Default 20,000. */
@@ -22,7 +22,7 @@ const LISTED = 40;
 export function reportResult(result: Result, { limit = 20_000, keep = keepInFile }: ReportOptions = {}): string {
   const { whole, answer } = wordsOf(result);
   const lines = factsOf(result);
-  if (whole.trim() === "") return [...lines, "The subagent wrote no text."].join("\n");
+  if (isBlank(whole)) return [...lines, "The subagent wrote no text."].join("\n");
   if (whole.length <= limit) return [...lines, markUntrusted(whole)].join("\n");
   const shown = answer.slice(0, limit).replace(/[\ud800-\udbff]$/, "");
   const start = whole.length - answer.length;
@@ -71,7 +71,7 @@ function wordsOf({ text, answer, output, earlierMessages = [text.slice(0, text.l
 } {
   const messages =
     output === undefined ? [...earlierMessages.map((message) => message.trimEnd()), answer] : [JSON.stringify(output)];
-  const said = messages.map(plainText).filter((message) => message.trim());
+  const said = messages.map(plainText).filter((message) => !isBlank(message));
   return { whole: said.join("\n\n"), answer: said.at(-1) ?? "" };
 }
 

@@ -29,7 +29,12 @@ export type Attempt = Pick<Result, "agent" | "model" | "status" | "error" | "ses
 /** How a turn ended, as plain JSON. A failure keeps all that a success would have, except `output`. */
 export type Result<Output = unknown> = ResultFields &
   (
-    | { status: "success" /** The value checked against `schema`, if any. */; output: Output; error?: undefined }
+    | {
+        status: "success";
+        /** The value checked against `schema`, if any. */
+        output: Output;
+        error?: undefined;
+      }
     | { status: "error" | "cancelled"; output?: undefined; error: Failure }
   );
 

@@ -2,13 +2,13 @@ import { dirname, join } from "node:path";
 import type { Adapter, Ending, Launch, Sign, Site, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
 import { projectFolders } from "../acpclient/paths.js";
-import { asString, asWire, asWires } from "../acpclient/wire/values.js";
+import { asString, asWire } from "../acpclient/wire/values.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
 import { modelFailure, stopFailure } from "./shared/model-failure.js";
 import { untrustedFiles, withoutProject } from "./shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
-import { mcpTool } from "./shared/tool-facts.js";
+import { firstText, mcpTool } from "./shared/tool-facts.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
 const SIGN_IN = "Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.";
@@ -86,7 +86,7 @@ function isMcpFailure({ toolCallId }: Wire): boolean {
 }
 
 function readSign(frame: Wire): Sign | undefined {
-  if (isMcpFailure(frame)) return { notice: asString(asWire(asWires(frame.content)[0]?.content).text) };
+  if (isMcpFailure(frame)) return { notice: firstText(frame) };
   return asWire(asWire(asWire(frame._meta).codex).error).willRetry ? { message: "abandoned" } : undefined;
 }
 

@@ -1,3 +1,5 @@
+import { isBlank } from "../acpclient/text.js";
+
 const DAMAGE = "\ufffd";
 
 /**
@@ -13,7 +15,7 @@ export class Answer {
   constructor(private readonly emit: (text: string) => void) {}
 
   get isEmpty(): boolean {
-    return !this.#held && !/\S/.test(this.#sentInTurn);
+    return !this.#held && isBlank(this.#sentInTurn);
   }
 
   add(step: number, delta: string): void {

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { SubagentError } from "../acpclient/errors.js";
-import { oneLine } from "../acpclient/text.js";
+import { isBlank, oneLine } from "../acpclient/text.js";
 import { isWire } from "../acpclient/wire/values.js";
 
 // These checks run before the agent starts, so a validation library's load time would delay every run.
@@ -10,7 +10,7 @@ type Expectation = [string, (value: unknown) => boolean];
 export type Fields<T> = Record<keyof T, Expectation>;
 
 export const isText = (value: unknown): value is string =>
-  typeof value === "string" && /\S/.test(value) && !value.includes("\0");
+  typeof value === "string" && !isBlank(value) && !value.includes("\0");
 export const isListOf = (value: unknown, test: (item: unknown) => boolean): boolean =>
   Array.isArray(value) && value.every(test);
 export const isString = (value: unknown): boolean => typeof value === "string" && !value.includes("\0");

@@ -13,6 +13,7 @@ import type {
   TurnRequest,
   TurnSettings,
 } from "../acpclient/request.js";
+import { isBlank } from "../acpclient/text.js";
 import { isWire } from "../acpclient/wire/values.js";
 import {
   CALLBACK,
@@ -143,7 +144,7 @@ function checkAttachments(attachments: Attachment[], cwd: string): Attachment[] 
 
 function withContent<T extends TurnRequest>(request: T, cwd: string): T & CheckedTurn {
   const { prompt = "", attachments, schema, schemaRetries = LIMITS.schemaRetries } = request;
-  if (!/\S/.test(prompt)) throw invalid("The prompt is empty.", "Say what the agent should do.");
+  if (isBlank(prompt)) throw invalid("The prompt is empty.", "Say what the agent should do.");
   if (prompt.length > LIMITS.prompt) {
     throw invalid(`The prompt exceeds ${formatSize(LIMITS.prompt)}.`, "Put the material in a file and name its path.");
   }

@@ -26,7 +26,7 @@ export class Outlet {
   #spent = 0;
 
   hide(secrets: string[]): void {
-    this.#redactor.add(secrets);
+    if (secrets.length > 0) this.#redactor.add(secrets);
   }
 
   record(file: string, agent: string): void {

@@ -37,7 +37,7 @@ export async function startProcess(
   if (signal.aborted) throw abortReason(signal);
 
   outlet.hide(secretsIn(launch.env));
-  if (launch.notice) outlet.notice(launch.notice);
+  outlet.notice(launch.notice);
   if (options.record !== undefined) outlet.record(options.record, adapter.name);
   const env = { ...withoutForeignKeys(resolved, inherited), ...options.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
   return { ...resolved, options, site, launch, child: await supervise(launch.command, { cwd, env }) };

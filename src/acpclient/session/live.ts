@@ -18,6 +18,7 @@ import { resetTimeIn, usageOf } from "../turn/usage.js";
 import { abortReason, unlessAborted } from "../waiting.js";
 import type { Connection } from "../wire/connection.js";
 import type { Receiver } from "../wire/dispatcher.js";
+import { quotaHint } from "../wire/replies.js";
 import { asString, asWire } from "../wire/values.js";
 import { Configuration } from "./configuration.js";
 import { requestSession } from "./request-session.js";
@@ -114,7 +115,7 @@ export class LiveSession implements Receiver {
     }
     transcript.closeOpenCalls();
     this.#countUsage(usageOf(round.reply));
-    const { answer } = transcript.messages.result;
+    const { answer } = transcript.messages;
     if (round.heard.cancelled && this.#adapter.forgetsCancelledTurn) {
       this.#forgotten = recap(blocks, answer);
       const lost = `${this.#adapter.name} may have dropped the cancelled turn from its history`;
@@ -154,8 +155,6 @@ export class LiveSession implements Receiver {
 
   #withResetTime(failure: Failure): Failure {
     const resetAt = failure.code === "quota" && !failure.resetAt && resetTimeIn(this.#quota);
-    return resetAt
-      ? { ...failure, resetAt, hint: `Try again after ${resetAt}, or use another model or agent.` }
-      : failure;
+    return resetAt ? { ...failure, resetAt, hint: quotaHint(resetAt) } : failure;
   }
 }

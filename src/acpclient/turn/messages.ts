@@ -22,11 +22,19 @@ export class Messages {
     return first + (/\S\S/.test(first.slice(-1) + second.slice(0, 1)) ? this.#gap : "") + second;
   }
 
+  get answer(): string {
+    return this.#ended[this.#answerAt] ?? this.open;
+  }
+
   get result(): { text: string; answer: string; earlierMessages: string[] } {
-    const { open } = this;
-    const at = isBlank(open) ? this.#lastOwn : -1;
+    const at = this.#answerAt;
     const earlierMessages = this.#ended.filter((_, index) => index !== at);
-    return { text: this.#before + this.#sincePause, answer: this.#ended[at] ?? open, earlierMessages };
+    return { text: this.#before + this.#sincePause, answer: this.answer, earlierMessages };
+  }
+
+  /** Where the answer is among the ended messages; -1 if it is the open one. */
+  get #answerAt(): number {
+    return isBlank(this.open) ? this.#lastOwn : -1;
   }
 
   add(chunk: string): void {

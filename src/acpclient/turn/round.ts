@@ -118,7 +118,7 @@ export class Round {
   }
 
   #isEmpty(): boolean {
-    return !this.heard.lastWork && isBlank(this.heard.lastChunk) && isBlank(this.transcript.messages.result.answer);
+    return !this.heard.lastWork && isBlank(this.heard.lastChunk) && isBlank(this.transcript.messages.answer);
   }
 
   async #awaitLateUpdates(): Promise<void> {

@@ -17,6 +17,10 @@ export function signInHint(adapter: Adapter): string {
   return adapter.signInHint ?? "Sign in with the agent's own command, or pass its key in `env`.";
 }
 
+export function quotaHint(resetAt: string | undefined): string {
+  return `Try again ${resetAt ? `after ${resetAt}` : "later"}, or use another model or agent.`;
+}
+
 const AUTH_REQUIRED = -32000;
 const QUOTA_EXCEEDED = -32003;
 const SIGN_IN = /authenticat|unauthori[sz]ed|api key|(log|sign)(ged|ed)?[ -]?(in|out)\b/i;

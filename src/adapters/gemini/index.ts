@@ -4,13 +4,13 @@ import { type Failure, failure, SubagentError } from "../../acpclient/errors.js"
 import type { ToolCall } from "../../acpclient/events.js";
 import { packageFile } from "../../acpclient/identity.js";
 import { oneLine } from "../../acpclient/text.js";
-import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
 import { GOOGLE_KEYS } from "../agy/google.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { modelFailure } from "../shared/model-failure.js";
 import { TRUST_HINT, trustsProject } from "../shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
-import { mcpTool } from "../shared/tool-facts.js";
+import { firstText, mcpTool } from "../shared/tool-facts.js";
 import { signs } from "./signs.js";
 import { isDistrusted } from "./trust.js";
 
@@ -79,7 +79,7 @@ function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
   if (mcp) return mcp;
   if (BOOKKEEPING.test(call.id)) return { role: "bookkeeping" };
   if (call.kind !== "execute") return undefined;
-  const note = asString(asWire(asWires(frame.content)[0]?.content).text) ?? "";
+  const note = firstText(frame) ?? "";
   if (note.startsWith("[current working directory ")) return { command: asString(frame.title) };
   // With a second `]` the folder's end cannot be told from the description, and no rule may match.
   const commandCwd = /^\[in ([^\]]*)\](?: \([^\]]*\))?(?: \[background\])?$/.exec(note)?.[1];

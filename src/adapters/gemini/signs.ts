@@ -1,19 +1,21 @@
 import type { Sign, Wire } from "../../acpclient/adapter.js";
 import { type Failure, failure } from "../../acpclient/errors.js";
-import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
 import { stopFailure } from "../shared/model-failure.js";
+import { firstText } from "../shared/tool-facts.js";
 
 const RETRY = /^\[Retry (\d+)\/(\d+)\] ([A-Z_]+)\. /;
 
 /** When the last attempt at a reply fails too, the turn ends as any other does. So that attempt has to prove itself. */
 export function signs(): (frame: Wire) => Sign | undefined {
   let spoke = false;
-  return ({ sessionUpdate: type, content, title, _meta }) => {
+  return (frame) => {
+    const { sessionUpdate: type, content, title, _meta } = frame;
     if (type === "agent_message_chunk") spoke = true;
     // Tokens are counted only for a reply that came to its end.
     if (type === "tool_call" || (type === "usage_update" && spoke)) return { failure: null };
     if (type === "tool_call_update") {
-      const isLeft = asString(asWire(asWires(content)[0]?.content).text)?.startsWith("Command moved to background");
+      const isLeft = firstText(frame)?.startsWith("Command moved to background");
       return isLeft
         ? { notice: `"${title}" was left to run in the background, so that work may be cut off.` }
         : undefined;

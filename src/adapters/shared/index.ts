@@ -9,4 +9,4 @@ export { locateProgram, namedProgram, type Program, type ProgramOptions, withEnv
 export { modelFailure, quotaFailure, stopFailure } from "./model-failure.js";
 export { refuseHooks, trustsProject, untrustedFiles, withoutProject } from "./project-trust.js";
 export { profileFolder, visibleSignIn } from "./sign-in.js";
-export { mcpTool } from "./tool-facts.js";
+export { firstText, mcpTool } from "./tool-facts.js";

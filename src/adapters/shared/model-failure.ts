@@ -1,5 +1,6 @@
 import { type Failure, failure } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
+import { quotaHint } from "../../acpclient/wire/replies.js";
 import { resetTime } from "./reset-time.js";
 
 const STATUS = /\b(?:HTTP|code|status|error|rejected)\W{1,3}([45]\d\d)\b/i;
@@ -33,6 +34,5 @@ export function stopFailure(reason: unknown): Failure | undefined {
 }
 
 export function quotaFailure(text: string, resetAt = resetTime(text)): Failure {
-  const hint = `Try again ${resetAt ? `after ${resetAt}` : "later"}, or use another model or agent.`;
-  return failure("quota", oneLine(text, MESSAGE_LIMIT), hint, { resetAt });
+  return failure("quota", oneLine(text, MESSAGE_LIMIT), quotaHint(resetAt), { resetAt });
 }
