@@ -14,7 +14,7 @@ const SIGNED_OUT = /Please sign in|authentication (required|failed or timed out)
 export function knownFailure(text: string): Failure | undefined {
   if (SIGNED_OUT.test(text)) return failure("auth_required", "agy is not signed in.", SIGN_IN_HINT);
   const model = /invalid model selection.*/.exec(text)?.[0];
-  if (model) return failure("unknown_model", oneLine(model, 600), "See the choices with `listModels`.");
+  if (model) return failure("unknown_model", oneLine(model, 600), "Run `subagent models agy-cli` to see the choices.");
   const flag = /flags? provided but not defined.*/.exec(text)?.[0];
   if (flag) return failure("invalid_request", `agy: ${oneLine(flag)}.`, "Correct AGY_EXTRA_ARGS, or run `agy update`.");
   return reportedError(text);

@@ -74,7 +74,7 @@ function failureInReply({ message, data }: RpcError): Failure | undefined {
     case "cloud_credential_error":
       return failure("auth_required", oneLine(text, 600), SIGN_IN);
     case "model_not_found":
-      return failure("unknown_model", oneLine(text, 600), "See the choices with `listModels`.");
+      return failure("unknown_model", oneLine(text, 600), "Run `subagent models claude`.");
     case "max_output_tokens":
       return failure("truncated", oneLine(text, 600), "Ask for less at a time.");
     case "transport_lost":

@@ -8,7 +8,7 @@ import { profileFolder } from "../shared/sign-in.js";
 const ACTING_TOOLS = [
   ["Read", "Grep", "Glob"],
   ["Edit", "Write", "NotebookEdit", "EnterWorktree"],
-  ["Bash", "PowerShell"],
+  ["Bash", "PowerShell", "Monitor", "CronCreate"],
   ["WebFetch", "WebSearch", "SendMessage", "mcp__*"],
 ].flat();
 
