@@ -25,8 +25,8 @@ const TODO = {
   codex: { tool: "update_plan", input: { plan: [{ step: "Review", status: "completed" }] } },
 };
 
-// Gemini CLI refuses its own subagents over ACP.
 const DELEGATION = {
+  gemini: { tool: "invoke_agent", input: { agent_name: "codebase_investigator", prompt: "[[inner]]" } },
   claude: { tool: "Agent", input: { description: "Help", prompt: "[[inner]]" } },
   copilot: {
     tool: "task",
@@ -74,7 +74,7 @@ describeEachAgent((name) => {
     assert.doesNotMatch(stderr, /denied/);
   });
 
-  it("does not pass its subagent's words off as its own", { skip: !DELEGATION[name] }, async (t) => {
+  it("does not pass its subagent's words off as its own", async (t) => {
     const agent = await agentFor(t, name, () => ({
       outer: [DELEGATION[name], { text: "42" }],
       inner: [{ text: "Maybe 7.", tokens: 55_000 }],
@@ -82,8 +82,8 @@ describeEachAgent((name) => {
     const result = await run(name, { ...agent.request, prompt: "[[outer]]" });
     assertSuccess(result);
     assert.equal(result.answer, "42");
-    // Codex does not report what its subagents spend.
-    if (name !== "codex") assert.ok(result.usage.totalTokens > 55_000, json(result.usage));
+    // The other two do not report what their subagents spend.
+    if (name === "claude" || name === "copilot") assert.ok(result.usage.totalTokens > 55_000, json(result.usage));
   });
 
   it("finishes work that it starts in the background, cannot start it, or is reported", async (t) => {
@@ -156,6 +156,15 @@ describeEachAgent((name) => {
   }
 
   if (name === "gemini") {
+    it("fails when the reply after a tool call breaks off, which it does not try again", async (t) => {
+      const agent = await agentFor(t, name, (tools, cwd) => ({
+        review: [tools.read(join(cwd, "a.js")), brokenOff(name, "Verdict: appr")],
+      }));
+      writeFiles(agent.cwd, { "a.js": "for (;;);\n" });
+      const { error, answer } = await run(name, { ...agent.request, prompt: "[[review]]" });
+      assert.deepEqual([error?.code, answer], ["model_error", "Verdict: appr"]);
+    });
+
     it("fails when every attempt breaks off", async (t) => {
       const agent = await agentFor(t, name, () => ({ review: [brokenOff(name, "Verdict: appr")] }));
       assert.equal((await run(name, { ...agent.request, prompt: "[[review]]" })).error?.code, "model_error");

@@ -271,3 +271,14 @@ test("a host that runs out of file descriptors in mid-turn still leaves nothing"
   const { stdout, stderr } = await host(agent, code);
   assert.deepEqual([stdout, stderr, agent.running()], ["success", "", []]);
 });
+
+test("a lack of file descriptors is not taken for a missing agent", { skip: NO_PRLIMIT }, async () => {
+  const code = `import { openSync } from "node:fs";
+    import { execFileSync } from "node:child_process";
+    execFileSync("prlimit", ["--pid", String(process.pid), "--nofile=128"]);
+    const { stdout } = process;
+    try { for (;;) openSync("/dev/null"); } catch {}
+    const { error } = await run("gemini", { prompt: "go" });
+    stdout.write(error.code + " " + error.cause.code);`;
+  assert.equal((await host(scriptedAgent(), code)).stdout, "internal_error EMFILE");
+});

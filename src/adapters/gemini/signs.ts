@@ -5,14 +5,24 @@ import { stopFailure } from "../shared/model-failure.js";
 import { firstText } from "../shared/tool-facts.js";
 
 const RETRY = /^\[Retry (\d+)\/(\d+)\] ([A-Z_]+)\. /;
+const TRY_AGAIN = "Try again in a moment, or use another model.";
+const UNFINISHED: Sign = { failure: failure("model_error", "The model's reply broke off.", TRY_AGAIN) };
 
-/** When the last attempt at a reply fails too, the turn ends as any other does. So that attempt has to prove itself. */
+/**
+ * A reply that breaks off ends the turn as any other does: at the last attempt, or at the first if it follows a tool call.
+ * But tokens are counted only for a reply that came to its end, so the count is its proof.
+ */
 export function signs(): (frame: Wire) => Sign | undefined {
   let spoke = false;
+  /** Some gateways give no counts at all. */
+  let counts = false;
   return (frame) => {
     const { sessionUpdate: type, content, title, _meta } = frame;
-    if (type === "agent_message_chunk") spoke = true;
-    // Tokens are counted only for a reply that came to its end.
+    if (type === "agent_message_chunk") {
+      spoke = true;
+      return counts ? UNFINISHED : undefined;
+    }
+    if (type === "usage_update") counts = true;
     if (type === "tool_call" || (type === "usage_update" && spoke)) return { failure: null };
     if (type === "tool_call_update") {
       const isLeft = firstText(frame)?.startsWith("Command moved to background");
@@ -30,5 +40,5 @@ export function signs(): (frame: Wire) => Sign | undefined {
 
 function lastFailure(reason: string): Failure {
   const message = `The model gave no whole reply in any attempt (${reason}).`;
-  return stopFailure(reason) ?? failure("model_error", message, "Try again in a moment, or use another model.");
+  return stopFailure(reason) ?? failure("model_error", message, TRY_AGAIN);
 }

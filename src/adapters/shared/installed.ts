@@ -47,7 +47,10 @@ export function readInstallRecord(folder: string): InstallRecord | undefined {
   try {
     record = asWire(JSON.parse(new TextDecoder().decode(readFileSync(file))));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT") return undefined;
+    // A lack of file descriptors says nothing of the install.
+    if (code === "EMFILE" || code === "ENFILE") throw error;
     throw damaged(messageOf(error));
   }
   if (typeof record.format === "number" && record.format > 1) {
