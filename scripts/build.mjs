@@ -41,7 +41,13 @@ await bundle(
 // These start as processes of their own, and so are built apart from the library.
 await bundle(entriesEndingIn(".program.ts", "programs"), "programs/chunks");
 // Each run of the command loads these anew. As hundreds of files they would take longer than a small agent does.
-const { output } = await bundle([["cli", "src/cli/main.ts"]], "cli", ["commander", "execa", "string-argv", "which"]);
+const { output } = await bundle([["cli", "src/cli/main.ts"]], "cli", [
+  "commander",
+  "execa",
+  "string-argv",
+  "unbash",
+  "which",
+]);
 
 chmodSync("dist/cli.js", 0o755);
 

@@ -8,6 +8,7 @@ export type {
   RpcError,
   Sign,
   SignIn,
+  SignInNeeds,
   Site,
   ToolFacts,
   Wire,
@@ -26,13 +27,15 @@ export type {
   Question,
   Request,
   Rules,
+  SandboxOptions,
   Schema,
   SessionOptions,
   TurnRequest,
   TurnSettings,
   TypedSchema,
 } from "./acpclient/request.js";
-export type { Attempt, Denial, Result, Worktree } from "./acpclient/result.js";
+export { LEVELS } from "./acpclient/request.js";
+export type { Attempt, Denial, Result, SandboxKind, Worktree } from "./acpclient/result.js";
 export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
 export type { Turn } from "./acpclient/turn/turn.js";
 export * from "./adapters/public.js";

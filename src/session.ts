@@ -1,6 +1,7 @@
 import type { AgentInfo, Choice } from "./acpclient/adapter.js";
 import { rethrow, toFailure } from "./acpclient/errors.js";
 import { withinTotalLimit } from "./acpclient/limits.js";
+import { suits } from "./acpclient/process/launch.js";
 import type { CheckedTurn, ProcessOptions, SessionOptions, TurnRequest } from "./acpclient/request.js";
 import { type Result, unstartedResult } from "./acpclient/result.js";
 import { openLiveSession } from "./acpclient/session/open.js";
@@ -34,19 +35,36 @@ export function openSession(agent: AgentRef, options: SessionOptions = {}): Prom
 async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   const resolved = resolveAgent(agent, given?.env);
   const options = checkSessionOptions(given);
-  const live = await openLiveSession(resolved, options, { signal: options.signal });
-  const { connection, configuration } = live;
+  let live = await openLiveSession(resolved, options, { signal: options.signal });
+  const { outlet, agentInfo } = live.connection;
+  /** We have ended its process, and no other has taken over yet. */
+  let isBetweenProcesses = false;
   const { name } = resolved.adapter;
   const turns = new Set<Turn>();
   let queue: Promise<unknown> = Promise.resolve();
   let closed: Promise<void> | undefined;
 
+  /** Walls and variables are fixed when a process starts, so a turn that needs others goes on in a new one. */
+  async function suitProcessTo({ allow, onPermission }: CheckedTurn, signal: AbortSignal): Promise<void> {
+    const wanted = { ...options, allow, onPermission };
+    const isEnded = !live.connection.alive && !isBetweenProcesses;
+    if (closed || isEnded || ((await suits(live.connection.launched, wanted)) && !isBetweenProcesses)) return;
+    isBetweenProcesses = true;
+    await live.connection.close();
+    live = await openLiveSession(resolved, wanted, { signal, outlet, earlier: live });
+    isBetweenProcesses = false;
+    closeOnAbort();
+  }
+
   async function play(request: CheckedTurn, io: TurnIo): Promise<Result> {
     const outcome = await withinTotalLimit(request, io.signal, (signal) =>
-      playRounds(live, request, { ...io, signal }),
+      suitProcessTo(request, signal).then(
+        () => playRounds(live, request, { ...io, signal }),
+        (error: unknown) => ({ failure: toFailure(error) }),
+      ),
     );
-    if (!connection.alive) await connection.ended;
-    connection.outlet.attach(undefined);
+    if (!live.connection.alive) await live.connection.ended;
+    outlet.attach(undefined);
     return live.takeResult(outcome);
   }
 
@@ -66,20 +84,26 @@ async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   }
 
   function close(): Promise<void> {
-    closed ??= Promise.all([...turns].map((turn) => turn.cancel())).then(() => connection.close());
+    closed ??= Promise.all([...turns].map((turn) => turn.cancel())).then(() => live.connection.close());
     return closed;
   }
-  void connection.ended.then(onAbort(options.signal, close));
+
+  function closeOnAbort(): void {
+    void live.connection.ended.then(onAbort(options.signal, () => void close()));
+  }
+  closeOnAbort();
 
   return {
-    id: live.id,
+    get id() {
+      return live.id;
+    },
     agent: name,
-    agentInfo: connection.agentInfo,
+    agentInfo,
     get model() {
-      return configuration.model;
+      return live.configuration.model;
     },
     get models() {
-      return configuration.models;
+      return live.configuration.models;
     },
     start,
     run: async (request) => start(request).wait(),

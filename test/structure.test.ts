@@ -54,7 +54,8 @@ const filesWith = (pattern, parts) =>
   [...sources].filter(([file, text]) => parts.includes(partOf(file)) && pattern.test(text)).map(([file]) => file);
 
 test("the client names no vendor", () => {
-  const vendor = /\b(agy|antigravity|anthropic|claude|codex|copilot|cursor|gemini|google|openai)/i;
+  const vendor =
+    /\b(agy|antigravity|anthropic(?!-ai\/sandbox-runtime)|claude|codex|copilot|cursor|gemini|google|openai)/i;
   assert.deepEqual(filesWith(vendor, ["acpclient"]), []);
 });
 

@@ -6,6 +6,10 @@ import type { Env, McpServer, Question } from "./request.js";
 export interface Site {
   env: Env;
   cwd: string;
+  /** The caller vouches for the project's own settings and hooks. */
+  trust?: boolean;
+  /** In `prepare`: whether the agent will run in a sandbox. */
+  sandboxed?: boolean;
 }
 
 /** How to start an agent. */
@@ -20,6 +24,17 @@ export interface Launch {
   notice?: string;
   /** The model that it starts with, for an agent that will not say. */
   model?: string;
+  /** The project's instruction files that the agent will not read by itself. The client gives them to the model. */
+  instructionFiles?: string[];
+  /** What the sandbox is to keep out of its sight. */
+  hide?: string[];
+}
+
+/** What a sign-in needs that other agents are not given, as one through a cloud provider does. */
+export interface SignInNeeds {
+  /** Files and folders to read. */
+  files?: string[];
+  variables?: string[];
 }
 
 /** What the disk says about an agent's sign-in. Only `signed_out` stops a run. */
@@ -106,13 +121,25 @@ export interface Adapter {
   readonly signInHint?: string;
   /** Names of its vendor's keys, which it inherits. Those of a built-in adapter are withheld from all other agents. */
   readonly credentials?: RegExp;
-  /** Its settings and hooks, as `/`-joined segments at any depth. The `edit` level never grants them. */
+  /** Its settings and hooks, as `/`-joined segments at any depth. Only `editFolders` and the level `all` open them. */
   readonly protectedPaths?: readonly string[];
+  /**
+   * The folders that it writes to, which a sandbox leaves writable but for the settings right inside them. Those of a
+   * built-in adapter are hidden from all other agents. Without this field they are guessed from the program's name.
+   */
+  state?(site: Site): string[];
+  signInNeeds?(site: Site): SignInNeeds;
+  /** The hosts or addresses of its own service, which stay reachable when the network is limited. */
+  hosts?(site: Site): (string | undefined)[];
 
   /** Ids of modes in which the agent asks before it acts. The first that it offers is set in every session. */
   readonly askingModes?: readonly string[];
   /** For an agent that edits unasked in every other mode: preferred in a turn that can grant no edit and no command. */
   readonly readOnlyModes?: readonly string[];
+  /** For an agent with a sandbox of its own: preferred in a turn that grants any edit and any command. */
+  readonly workspaceModes?: readonly string[];
+  /** The commands that it runs unasked are held by a read-only sandbox of its own. */
+  readonly confinesCommands?: boolean;
   /** Config options, by id, that are set in every session that offers them. */
   readonly askingConfig?: Readonly<Record<string, string>>;
   /** The `_meta` of our capabilities in `initialize`. */
@@ -169,6 +196,8 @@ export interface ResolvedAdapter {
   /** Whether a variable holds some vendor's key. */
   isVendorKey(name: string): boolean;
   readonly protectedPaths: readonly string[];
+  /** The agent's own state, as declared or guessed from its command, and where other vendors keep their sign-ins. */
+  foldersOf(site: Site, command: string[]): { own: string[]; foreign: string[] };
   /** Matches what the caller asked for against the models on offer. */
   matchModel(wanted: { model: string; effort?: string }, offered: Choice[]): ModelMatch | undefined;
   /** The offered effort level nearest to the wanted one; `undefined` if that is no known level. */

@@ -3,6 +3,7 @@ export type ErrorCode =
   | "invalid_request"
   | "not_installed"
   | "auth_required"
+  | "sandbox_unavailable"
   | "depth_limit"
   | "crashed"
   | "timeout"

@@ -1,5 +1,7 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { type Dirent, existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { Env } from "./request.js";
 
 const MAX_LINKS = 40;
 const MAX_LENGTH = 4096;
@@ -48,15 +50,43 @@ export function leadsInto(folders: string[], path: string, cwd: string): boolean
   return places.length > 0 && places.every((place) => folders.some((folder) => isInside(folder, place)));
 }
 
-/** Whether `way` runs through one of `names`, on file systems that ignore case, trailing dots and stream names too. */
-export function runsThrough(way: string, names: readonly string[]): boolean {
-  const segments = way.split(/[\\/]/).map((segment) => segment.replace(/:.*|[. ]+$/g, ""));
-  const folded = `/${segments.join("/")}/`.toLowerCase();
-  return names.some((name) => folded.includes(`/${name.toLowerCase()}/`));
+/**
+ * Makes the test of whether a way runs through one of `names`, in which `*` stands for any part of a segment. It holds
+ * on file systems that ignore case, trailing dots and stream names too.
+ */
+export function runsThrough(names: readonly string[]): (way: string) => boolean {
+  const choices = names.map((name) => name.replace(/[^\w/*]/g, "\\$&").replaceAll("*", "[^/]*"));
+  const pattern = new RegExp(`/(?:${choices.join("|")})/`, "i");
+  const fold = (segment: string): string => segment.replace(/:.*|[. ]+$/g, "");
+  return (way) => pattern.test(`/${way.split(/[\\/]/).map(fold).join("/")}/`);
 }
 
 /** `folder` and those above it, up to the top of its checkout or else of the file system. */
 export function projectFolders(folder: string): string[] {
   const isTop = existsSync(join(folder, ".git")) || dirname(folder) === folder;
   return isTop ? [folder] : [folder, ...projectFolders(dirname(folder))];
+}
+
+/** The top of the checkout that holds `folder`, or else `folder` itself. */
+export function projectTop(folder: string): string {
+  const top = projectFolders(folder).at(-1) as string;
+  return existsSync(join(top, ".git")) ? top : folder;
+}
+
+/** None if the folder cannot be listed. A lack of file descriptors says nothing of the folder, and throws. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (/^E[MN]FILE$/.test((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    return [];
+  }
+}
+
+export function homeFolder(env: Env): string {
+  return (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
+}
+
+export function expandHome(path: string, env: Env): string {
+  return /^~([/\\]|$)/.test(path) ? join(homeFolder(env), path.slice(1)) : path;
 }

@@ -4,14 +4,19 @@ import type { ToolCall } from "./events.js";
 /** Environment variables; `undefined` removes one. */
 export type Env = Record<string, string | undefined>;
 
-export type Level = "read" | "edit" | "all";
+/** From the narrowest to the widest. `workspace` grants any edit and any command, and needs a sandbox. */
+export const LEVELS = ["read", "edit", "workspace", "all"] as const;
+
+export type Level = (typeof LEVELS)[number];
 
 /** A level, and what is granted beyond it. */
 export interface Rules {
   /** `read` when absent. */
   level?: Level;
-  /** Whole command lines. A rule that ends in ` *` takes any further plain arguments. */
+  /** A line is granted if each of its commands is. A rule that ends in ` *` takes further plain arguments. */
   commands?: string[];
+  /** Commands that only look at the project, such as `git diff`, `git log` and `rg`. */
+  review?: boolean;
   /** Further folders to read, absolute or relative to `cwd`. */
   readFolders?: string[];
   /** Further folders to read and edit. */
@@ -57,12 +62,28 @@ export interface TypedSchema<Output> {
 
 export type Schema<Output = unknown> = TypedSchema<Output> | Record<string, unknown>;
 
+/** What a sandbox has beyond that which follows from `allow`. Paths are absolute, start with `~`, or start from `cwd`. */
+export interface SandboxOptions {
+  /** Files and folders to show although they would be hidden. */
+  read?: string[];
+  /** Files and folders that may be changed. */
+  write?: string[];
+  /** Files and folders to keep out of sight. */
+  hide?: string[];
+  /** The only hosts that can be reached besides the agent's own service, such as `*.example.com` or `127.0.0.1:5432`. */
+  network?: string[];
+}
+
 /** What is fixed when the agent's process starts. */
 export interface ProcessOptions {
   /** The folder that the agent works in; the host's own by default. */
   cwd?: string;
-  /** Added to the host's environment. Keys of other vendors reach the agent only from here. */
+  /** Added to the host's environment. Other vendors' keys, and below `all` any secrets, reach the agent only from here. */
   env?: Env;
+  /** By default there is one below `allow: "all"`, wherever it can be had. `true` or an object insists. */
+  sandbox?: boolean | SandboxOptions;
+  /** Whether the project's own settings and hooks apply. */
+  trust?: boolean;
   /** From spawn to an open session. Default 90 s. */
   startTimeoutMs?: number;
   /** From closing the agent's stdin to killing what is left. Default 3 s. */

@@ -23,6 +23,9 @@ export interface Worktree {
   diff: string;
 }
 
+/** What held the agent's processes. */
+export type SandboxKind = "bubblewrap" | "sandbox-runtime" | "none";
+
 /** One try of a task that has fallbacks. */
 export type Attempt = Pick<Result, "agent" | "model" | "status" | "error" | "sessionId" | "usage" | "durationMs">;
 
@@ -59,6 +62,8 @@ interface ResultFields {
   denials: Denial[];
   /** What the caller should know, such as a setting that was left out or work that was cut off. */
   notices: string[];
+  /** What held during this turn. */
+  sandbox: SandboxKind;
   /** The tail of the agent's stderr. */
   stderr: string;
   durationMs: number;
@@ -73,7 +78,7 @@ export function failed({ output: _, ...fields }: ResultFields & { output?: unkno
 
 /** The result of a turn that ended before the agent got its prompt. */
 export function unstartedResult(agent: string, error: Failure): Result<never> {
-  const unsaid = { text: "", answer: "", earlierMessages: [], notices: [], stderr: "" };
+  const unsaid = { text: "", answer: "", earlierMessages: [], notices: [], sandbox: "none" as const, stderr: "" };
   return failed({ agent, ...unsaid, changedFiles: [], acted: false, denials: [], durationMs: 0 }, error);
 }
 

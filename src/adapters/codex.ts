@@ -6,8 +6,8 @@ import { asString, asWire } from "../acpclient/wire/values.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
 import { modelFailure, stopFailure } from "./shared/model-failure.js";
-import { untrustedFiles, withoutProject } from "./shared/project-trust.js";
-import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
+import { untrustedFiles, withInstructions, withoutSettings } from "./shared/project-trust.js";
+import { profileFolder, settingsText, visibleSignIn } from "./shared/sign-in.js";
 import { firstText, mcpTool } from "./shared/tool-facts.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
@@ -23,14 +23,25 @@ export function codex(options: ProgramOptions = {}): Adapter {
       withEnv(locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
     prepare: distrustProjectSettings,
     signIn(site) {
-      const stored = join(profileFolder(site, "CODEX_HOME", ".codex"), "auth.json");
+      const stored = join(profileOf(site), "auth.json");
       return visibleSignIn(site.env, [], [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
     credentials: keysOf("OPENAI|AZURE_OPENAI|CODEX"),
     protectedPaths: [".codex"],
+    state: (site) => [profileOf(site)],
+    signInNeeds: (site) => ({ variables: providerSettings(site, "env_key") }),
+    hosts: (site) => [
+      "*.openai.com",
+      "chatgpt.com",
+      site.env.OPENAI_BASE_URL,
+      ...providerSettings(site, "\\w*base_url"),
+    ],
     // In its other modes it edits the workspace unasked.
     askingModes: ["read-only"],
+    // In any other its own sandbox would fail a command that writes or uses the network, and nobody would be asked.
+    workspaceModes: ["agent-full-access"],
+    confinesCommands: true,
     // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
     sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
     failureInText,
@@ -44,20 +55,33 @@ export function codex(options: ProgramOptions = {}): Adapter {
   };
 }
 
+function profileOf(site: Site): string {
+  return profileFolder(site, "CODEX_HOME", ".codex");
+}
+
+/** The values of a key in the user's config.toml, in any of its providers. */
+function providerSettings(site: Site, key: string): string[] {
+  const config = settingsText(join(profileOf(site), "config.toml"));
+  return Array.from(
+    config.matchAll(new RegExp(`^\\s*${key}\\s*=\\s*["']([^"'\\s]+)`, "gm")),
+    ([, value]) => value as string,
+  );
+}
+
 /**
  * `codex-acp` trusts any project, whose rules may then run commands outside the sandbox and whose MCP servers start
  * unasked. Distrust also hides AGENTS.md, so it is kept for projects that have such settings.
  */
 function distrustProjectSettings(launch: Launch, site: Site): Launch {
-  const ownHome = profileFolder(site, "CODEX_HOME", ".codex");
   const names = ["config.toml", "rules", "hooks.json"].map((name) => join(".codex", name));
-  const file = untrustedFiles(site, names).find((found) => dirname(found) !== ownHome);
-  if (!file) return launch;
+  const files = untrustedFiles(site, names).filter((found) => dirname(found) !== profileOf(site));
+  if (files.length === 0) return launch;
 
   const config = callerConfig(site.env.CODEX_CONFIG);
   const distrusted = projectFolders(site.cwd).map((folder) => [folder, { trust_level: "untrusted" }]);
   const projects = { ...Object.fromEntries(distrusted), ...asWire(config.projects) };
-  return withoutProject(withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) }), file, "AGENTS.md");
+  const distrusting = withEnv(launch, { CODEX_CONFIG: JSON.stringify({ ...config, projects }) });
+  return withInstructions(withoutSettings(distrusting, files), site, ["AGENTS.override.md", "AGENTS.md"]);
 }
 
 function callerConfig(json: string | undefined): Wire {
@@ -76,7 +100,7 @@ function failureInText({ sessionMeta, lastChunk, reply }: Ending): Failure | und
   if (cutOff) return cutOff;
   const key = /^Missing environment variable: `(\w+)`/.exec(lastChunk)?.[1];
   if (!key) return modelFailure(lastChunk, SIGN_IN);
-  const hint = `Set ${key}. If it is not OpenAI's, also pass it in \`env\`.`;
+  const hint = `Set ${key}, or pass it in \`env\`.`;
   return failure("auth_required", `Codex's model provider needs ${key}.`, hint);
 }
 

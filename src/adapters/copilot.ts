@@ -3,13 +3,14 @@ import { join } from "node:path";
 import type { Adapter, Sign, Site, ToolFacts, Wire } from "../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
+import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import { asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
 import { modelFailure, stopFailure } from "./shared/model-failure.js";
-import { refuseHooks, TRUST_HINT, untrustedFiles } from "./shared/project-trust.js";
-import { visibleSignIn } from "./shared/sign-in.js";
+import { refuseHooks, TRUST_HINT, untrustedFiles, withoutSettings } from "./shared/project-trust.js";
+import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
 
 const PROGRAM = { agent: "copilot", names: ["copilot"], args: ["--acp", "--stdio"] };
@@ -24,15 +25,29 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     registryId: "github-copilot-cli",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
     prepare(launch, site) {
-      refuseHooks("copilot", projectHooks(site));
+      const hooks = projectHooks(site);
+      if (!site.sandboxed) refuseHooks("copilot", hooks);
       // With a provider of the user's own it neither lists models nor names the one in use.
       const flag = launch.command.indexOf("--model");
-      return { ...launch, model: flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1] };
+      const model = flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1];
+      return { ...withoutSettings(launch, hooks), hide: hooks, model };
     },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,
     credentials: keysOf("COPILOT|GITHUB_COPILOT", "(?:GH|GITHUB)_(?:ENTERPRISE_)?TOKEN"),
     protectedPaths: [".copilot", ...GITHUB_SETTINGS.map((name) => `.github/${name}`)],
+    // It unpacks each version of itself into the cache.
+    state: (site) => [
+      profileFolder(site, "COPILOT_HOME", ".copilot"),
+      inHome(site.env, `.cache/copilot/pkg/${process.platform}-${process.arch}`),
+    ],
+    // With no token of its own it asks `gh` for one.
+    signInNeeds: ({ env }) =>
+      VARIABLES.some((name) => env[name]) ? {} : { files: [env.GH_CONFIG_DIR ?? inHome(env, ".config/gh")] },
+    hosts: ({ env }) =>
+      env.COPILOT_PROVIDER_BASE_URL
+        ? [env.COPILOT_PROVIDER_BASE_URL]
+        : ["*.githubcopilot.com", "api.github.com", env.GH_HOST && `*.${env.GH_HOST}`],
     askingModes: ["https://agentclientprotocol.com/protocol/session-modes#agent"],
     askingConfig: { allow_all: "off" },
     // Only its own events say why the model stopped, and that an MCP server failed.

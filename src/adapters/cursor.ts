@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
+import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import { asString, asWire, asWires } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
@@ -27,6 +28,8 @@ export function cursor(options: ProgramOptions = {}): Adapter {
     signInHint: SIGN_IN,
     credentials: keysOf("CURSOR"),
     protectedPaths: [".cursor"],
+    state: (site) => [".cursor", ".config/cursor"].map((path) => inHome(site.env, path)),
+    hosts: ({ env }) => ["*.cursor.sh", "cursor.com", "*.cursor.com", env.CURSOR_API_ENDPOINT],
     // In `agent` mode it asks before a command, but never before an edit.
     askingModes: ["agent"],
     readOnlyModes: ["ask"],

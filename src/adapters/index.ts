@@ -2,15 +2,18 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Adapter, ResolvedAdapter } from "../acpclient/adapter.js";
 import { SubagentError } from "../acpclient/errors.js";
+import { isInside } from "../acpclient/paths.js";
+import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import type { Env } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
 import * as factories from "./built-in.js";
 import { commandNeeded } from "./custom.js";
+import { guessState } from "./guess-state.js";
 import { matchEffort } from "./shared/effort.js";
 import { installFolder, RECORD_FILE } from "./shared/installed.js";
 import { locateProgram } from "./shared/locate.js";
 import { matchModel } from "./shared/models.js";
-import { OTHER_KEYS, OTHER_PROTECTED_PATHS } from "./without-adapter.js";
+import { OTHER_KEYS, OTHER_PROTECTED_PATHS, OTHER_STATE } from "./without-adapter.js";
 
 /** An agent's name, the id of one installed from the registry, or an adapter. */
 export type AgentRef = string | Adapter;
@@ -48,6 +51,16 @@ export function resolveAgent(ref: AgentRef, env?: Env): ResolvedAdapter {
     adapter,
     isVendorKey: (name) => KEYS.some((keys) => keys.test(name)),
     protectedPaths,
+    foldersOf(site, command) {
+      const own = adapter.state?.(site) ?? guessState(adapter.name, command, site);
+      const others = [
+        ...BUILT_INS.flatMap((other) => other.state?.(site) ?? []),
+        ...Object.values(OTHER_STATE)
+          .flat()
+          .map((path) => inHome(site.env, path)),
+      ];
+      return { own, foreign: others.filter((folder) => !own.some((mine) => isInside(mine, folder))) };
+    },
     matchModel,
     matchEffort,
   };

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "
 import { join } from "node:path";
 import { lock } from "proper-lockfile";
 import { SubagentError } from "../acpclient/errors.js";
+import { homeFolder } from "../acpclient/paths.js";
 import type { Env } from "../acpclient/request.js";
-import { homeFolder } from "../adapters/shared/installed.js";
 import { parseLine } from "./agy.js";
 import { unknownConversation } from "./agy-process.js";
 

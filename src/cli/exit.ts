@@ -9,6 +9,7 @@ const BY_CODE: Partial<Record<Failure["code"], number>> = {
   invalid_request: EXIT.usage,
   not_installed: EXIT.notReady,
   auth_required: EXIT.notReady,
+  sandbox_unavailable: EXIT.notReady,
   timeout: EXIT.timeout,
   cancelled: EXIT.interrupted,
 };

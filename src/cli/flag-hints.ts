@@ -5,24 +5,32 @@ const COUNTERPARTS: ReadonlyMap<string, string> = new Map(
   Object.entries({
     allow: "--allow, --allow-command",
     cwd: "--cwd",
+    editFolders: "--allow-edit",
     env: "--env",
     idleTimeoutMs: "--idle-timeout",
     listModels: "subagent models",
     mcpServers: "--mcp-config",
     model: "--model",
+    readFolders: "--allow-read",
     record: "--record",
     resume: "--resume",
+    sandbox: "--no-sandbox",
+    "sandbox.hide": "--sandbox-hide",
+    "sandbox.network": "--sandbox-network",
+    "sandbox.read": "--sandbox-read",
+    "sandbox.write": "--sandbox-write",
     startTimeoutMs: "--start-timeout",
     stderr: "--verbose",
     timeoutMs: "--timeout",
     toolTimeoutMs: "--tool-timeout",
+    trust: "--trust",
     worktree: "--worktree",
   }),
 );
 
 /** Puts the flag behind each option that a hint or a notice names. */
 export function withFlags(text: string): string {
-  return text.replace(/`(\w+)`/g, (named, name) =>
+  return text.replace(/`([\w.]+)`/g, (named, name) =>
     COUNTERPARTS.has(name) ? `${named} (${COUNTERPARTS.get(name)})` : named,
   );
 }

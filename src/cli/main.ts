@@ -27,7 +27,7 @@ Start here:
   subagent install && subagent login agy   set up Antigravity with GEMINI_API_KEY
   subagent run agy "Review src/"           run one task
 
-Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed or not signed in, 124 timed out, 130 interrupted.`,
+Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed, not signed in or no sandbox, 124 timed out, 130 interrupted.`,
   );
 for (const command of [run, batch, models, install, login, doctor, mcp, bridge]) command.register(program);
 

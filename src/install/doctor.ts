@@ -1,6 +1,8 @@
 import type { Adapter, Launch, ResolvedAdapter, SignIn, Site } from "../acpclient/adapter.js";
 import { type Failure, SubagentError, toFailure } from "../acpclient/errors.js";
+import { chooseMeans } from "../acpclient/process/sandbox/choose.js";
 import type { Env } from "../acpclient/request.js";
+import type { SandboxKind } from "../acpclient/result.js";
 import { openLiveSession } from "../acpclient/session/open.js";
 import { abortReason } from "../acpclient/waiting.js";
 import { type AgentRef, agentNames, installedIds, resolveAgent } from "../adapters/index.js";
@@ -36,11 +38,13 @@ export interface Diagnosis {
   version?: string;
   /** With `deep`. */
   modelCount?: number;
+  /** What would hold it below `allow: "all"`. */
+  sandbox: { kind: SandboxKind; detail?: string; hint?: string };
   /** Why the program could not be found or, with `deep`, no session opened. */
   error?: Failure;
 }
 
-/** Says whether one agent, or each known agent, is ready to run. Unless `deep` is set it only reads the disk. */
+/** Says whether one agent, or each known agent, is ready to run. Unless `deep` is set it starts no agent. */
 export async function doctor(ref?: AgentRef, options: DoctorOptions = {}): Promise<Diagnosis[]> {
   checkFields(options, { deep: FLAG, startTimeoutMs: DURATION, env: ENV, signal: SIGNAL });
   const site = { env: { ...process.env, ...options.env }, cwd: process.cwd() };
@@ -57,6 +61,7 @@ export async function signInOf(adapter: Adapter, site: Site): Promise<SignIn> {
 async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOptions): Promise<Diagnosis> {
   const { adapter } = resolved;
   let known: Partial<Diagnosis> = {};
+  const sandbox = (): Promise<Diagnosis["sandbox"]> => sandboxOf(known.command ?? []);
   try {
     const launch = await adapter.locate(site);
     known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, site.env) };
@@ -64,12 +69,36 @@ async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOp
     if (options.deep && signIn.state !== "signed_out") {
       known = { ...known, ...(await trySession(resolved, site, options)) };
     }
-    return { agent: adapter.name, ...signIn, ...known };
+    return { agent: adapter.name, ...signIn, ...known, sandbox: await sandbox() };
   } catch (thrown) {
     const error = toFailure(thrown);
     const state =
       error.code === "not_installed" ? error.code : error.code === "auth_required" ? "signed_out" : "unknown";
-    return { agent: adapter.name, state, detail: error.message, hint: error.hint, ...known, error };
+    return {
+      agent: adapter.name,
+      state,
+      detail: error.message,
+      hint: error.hint,
+      ...known,
+      sandbox: await sandbox(),
+      error,
+    };
+  }
+}
+
+async function sandboxOf(command: string[]): Promise<Diagnosis["sandbox"]> {
+  try {
+    await chooseMeans({ sandbox: true }, command);
+    const means = await chooseMeans({}, command);
+    if (means) return { kind: means.kind };
+    return {
+      kind: "none",
+      detail: "On this system there is a sandbox only on request.",
+      hint: "Set `sandbox` to true.",
+    };
+  } catch (thrown) {
+    const { message, hint } = toFailure(thrown);
+    return { kind: "none", detail: message, hint };
   }
 }
 

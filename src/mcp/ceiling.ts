@@ -2,11 +2,9 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { isInside } from "../acpclient/paths.js";
-import { type AgentRef, type Level, oneLine, type Rules } from "../index.js";
+import { type AgentRef, LEVELS, type Level, oneLine, type Rules } from "../index.js";
 import { invalid } from "../request/check-fields.js";
 import type { Agents } from "./agents.js";
-
-const LEVELS: Level[] = ["read", "edit", "all"];
 
 /** The most that the person who started the server allows. All that a model asks for passes through here. */
 export class Ceiling {
@@ -61,11 +59,12 @@ export class Ceiling {
   }
 
   describe(): string[] {
-    const { commands, readFolders, editFolders, fetch, mcpTools } = this.rules;
+    const { commands, review, readFolders, editFolders, fetch, mcpTools } = this.rules;
     return Object.entries({
       "Folders to work in": this.folders,
       "Levels of allow": this.levels,
       "Commands that may be run": commands?.map((command) => JSON.stringify(command)),
+      "Commands that only look, such as git diff, git log and rg": review ? ["allowed"] : undefined,
       "Further folders to read": readFolders,
       "Further folders to edit": editFolders,
       "Web access": fetch ? ["allowed"] : undefined,

@@ -26,7 +26,7 @@ export interface Delegation extends Pick<Request, "prompt" | "cwd" | "model" | "
 export interface RunsOptions {
   ceiling: Ceiling;
   /** The same for every run. */
-  settings: Pick<Request, "env" | "timeoutMs" | "idleTimeoutMs">;
+  settings: Pick<Request, "env" | "sandbox" | "trust" | "timeoutMs" | "idleTimeoutMs">;
   maxWaitMs: number;
 }
 

@@ -21,9 +21,12 @@ export async function serve(options: ServeOptions): Promise<void> {
   for (const agent of ceiling.agents.values()) {
     validateRequest(agent, { ...settings, prompt: "-", cwd: ceiling.folder(), allow: ceiling.allow() });
   }
+  const { env, sandbox, trust } = settings;
   const pool = createPool({ ...options.limits, warmIdleMs: WARM_IDLE_MS });
   for (const agent of options.warm.map((name) => ceiling.agent(name))) {
-    pool.warm(agent, { cwd: ceiling.folder(), env: settings.env }).catch((error) => log(`--warm: ${error.message}`));
+    pool
+      .warm(agent, { cwd: ceiling.folder(), env, sandbox, trust, allow: ceiling.allow() })
+      .catch((error) => log(`--warm: ${error.message}`));
   }
   if (process.stdin.isTTY) log("Waiting for an MCP host on stdin. See `subagent mcp --help`; Ctrl-C ends this.");
 

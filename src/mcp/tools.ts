@@ -17,7 +17,8 @@ const INSTRUCTIONS =
 const LEVEL_MEANINGS: Record<Level, string> = {
   read: "read: read and search in cwd (default)",
   edit: "edit: also edit files in cwd",
-  all: "all: anything, commands included",
+  workspace: "workspace: also any command, in a sandbox that keeps changes inside cwd",
+  all: "all: anything, with no sandbox",
 };
 
 const LOOKS_ONLY = { readOnlyHint: true, openWorldHint: false };

@@ -11,7 +11,7 @@ import {
   SIGNAL,
   TEXT,
 } from "../request/check-fields.js";
-import { PROCESS } from "../request/check-request.js";
+import { PROCESS, SETTINGS } from "../request/check-request.js";
 import type { Fallback, PoolOptions, Task, WaitOptions, WarmOptions } from "./types.js";
 
 const MOST_WARM = 64;
@@ -30,6 +30,7 @@ const POOL: Fields<PoolOptions> = {
 
 const WARM: Fields<WarmOptions> = {
   ...PROCESS,
+  allow: SETTINGS.allow,
   count: [
     `a whole number from 0 to ${MOST_WARM}`,
     (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= MOST_WARM,

@@ -68,7 +68,7 @@ export function createPool(options: PoolOptions = {}): Pool {
     const shelf = request.worktree ? undefined : warmProcesses.shelfFor(ref, request);
     if (!shelf) return performTask(resolved, request, io);
     return withinTotalLimit(request, io.signal, async (signal) => {
-      const connection = await withinStartLimit(request, signal, (limited) => shelf.take(limited));
+      const connection = await withinStartLimit(request, signal, (limited) => shelf.take(request, limited));
       const result = await performTask(resolved, request, { ...io, signal }, connection);
       // A process can die on the shelf unnoticed. With no session it never saw the prompt.
       const wasDead = connection && result.error?.code === "crashed" && result.sessionId === undefined;

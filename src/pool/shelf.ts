@@ -1,3 +1,6 @@
+import { suits } from "../acpclient/process/launch.js";
+import { reachOf } from "../acpclient/process/sandbox/reach.js";
+import type { CheckedSessionOptions } from "../acpclient/request.js";
 import { abortReason, MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
 import type { Connection } from "../acpclient/wire/connection.js";
 
@@ -6,7 +9,13 @@ const REFILL_DELAY_MS = 100;
 /** After this many processes in a row have died unused, only the next task brings new ones. */
 const DEATHS_TOLERATED = 3;
 
+/** What a task adds to the options that a process is started with. */
+type Terms = Pick<CheckedSessionOptions, "allow" | "onPermission" | "mcpServers">;
+
+const kindOf = (terms: Terms): string => JSON.stringify(reachOf(terms));
+
 interface Spare {
+  kind: string;
   started: Promise<Connection>;
   /** Set once it has started. */
   connection?: Connection;
@@ -20,19 +29,21 @@ export class Shelf {
   readonly #spares = new Set<Spare>();
   readonly #leaving = new Set<Promise<unknown>>();
   #count = 0;
+  /** Of the latest task, which the next is taken to resemble. */
+  #terms: Terms = {};
   #deaths = 0;
   #refillTimer: NodeJS.Timeout | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly connect: (signal: AbortSignal) => Promise<Connection>,
+    private readonly connect: (terms: Terms, signal: AbortSignal) => Promise<Connection>,
     private readonly idleMs: number,
   ) {}
 
   /** Resolves when `count` processes have started. If one cannot start, rejects and keeps none. */
-  async stock(count: number): Promise<void> {
+  async stock(count: number, terms: Terms = {}): Promise<void> {
     this.#count = count;
-    this.#markUse();
+    this.#markUse(terms);
     for (const spare of [...this.#spares].slice(count)) this.#discard(spare);
     this.#fill();
     const started = [...this.#spares].map((spare) =>
@@ -46,20 +57,24 @@ export class Shelf {
   }
 
   /** A process that is now the caller's to close, or `undefined`. One that is still starting is worth the wait. */
-  async take(signal: AbortSignal): Promise<Connection | undefined> {
+  async take(task: CheckedSessionOptions, signal: AbortSignal): Promise<Connection | undefined> {
     if (this.#count === 0) return undefined;
-    this.#markUse();
+    this.#markUse(task);
     this.#refillSoon();
-    const spare = [...this.#spares].find(({ connection }) => connection?.alive) ?? this.#spares.values().next().value;
+    const alike = [...this.#spares].filter(({ kind }) => kind === kindOf(this.#terms));
+    const spare = alike.find(({ connection }) => connection?.alive) ?? alike[0] ?? this.#spares.values().next().value;
     if (!spare) return undefined;
     this.#spares.delete(spare);
     const unsubscribe = onAbort(signal, () => spare.stopStarting.abort());
     const connection = await spare.started.catch(() => undefined).finally(unsubscribe);
     if (!connection && signal.aborted) throw abortReason(signal);
-    return connection;
+    if (connection && (await suits(connection.launched, task).catch(() => false))) return connection;
+    this.#discard(spare);
+    return undefined;
   }
 
-  #markUse(): void {
+  #markUse({ allow, onPermission, mcpServers }: Terms): void {
+    this.#terms = { allow, onPermission, mcpServers };
     this.#deaths = 0;
     const hostEnv = JSON.stringify(process.env);
     for (const spare of this.#spares) if (spare.hostEnv !== hostEnv) this.#discard(spare);
@@ -83,8 +98,8 @@ export class Shelf {
   #fill(): void {
     while (this.#spares.size < this.#count) {
       const stopStarting = new AbortController();
-      const started = this.connect(stopStarting.signal);
-      const spare: Spare = { started, stopStarting, hostEnv: JSON.stringify(process.env) };
+      const started = this.connect(this.#terms, stopStarting.signal);
+      const spare: Spare = { kind: kindOf(this.#terms), started, stopStarting, hostEnv: JSON.stringify(process.env) };
       this.#spares.add(spare);
       void this.#watch(spare);
     }

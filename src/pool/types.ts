@@ -23,6 +23,8 @@ export interface Fallback {
 }
 
 export interface WarmOptions extends ProcessOptions {
+  /** What the first tasks will be granted, as the sandbox follows from it. Later processes follow the tasks. */
+  allow?: Request["allow"];
   /** How many processes to keep ready. Default 1; 0 stops them. */
   count?: number;
 }

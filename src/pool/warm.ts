@@ -1,10 +1,8 @@
 import type { ResolvedAdapter } from "../acpclient/adapter.js";
-import type { ProcessOptions } from "../acpclient/request.js";
+import type { CheckedSessionOptions } from "../acpclient/request.js";
 import { connect } from "../acpclient/session/open.js";
 import type { AgentRef } from "../adapters/index.js";
 import { Shelf } from "./shelf.js";
-
-type SpawnOptions = ProcessOptions & { cwd: string };
 
 /** A pool's warm processes, sorted by all that is fixed at spawn. Adapter values are told apart by identity. */
 export class WarmProcesses {
@@ -12,16 +10,17 @@ export class WarmProcesses {
 
   constructor(private readonly idleMs: number) {}
 
-  stock(ref: AgentRef, resolved: ResolvedAdapter, options: SpawnOptions, count: number): Promise<void> {
+  stock(ref: AgentRef, resolved: ResolvedAdapter, options: CheckedSessionOptions, count: number): Promise<void> {
     const shelves = this.#shelves.get(ref) ?? new Map<string, Shelf>();
     const key = keyOf(options);
     const fixed = { ...options, env: { ...options.env } };
-    const shelf = shelves.get(key) ?? new Shelf((signal) => connect(resolved, fixed, signal), this.idleMs);
+    const shelf =
+      shelves.get(key) ?? new Shelf((terms, signal) => connect(resolved, { ...fixed, ...terms }, signal), this.idleMs);
     this.#shelves.set(ref, shelves.set(key, shelf));
-    return shelf.stock(count);
+    return shelf.stock(count, options);
   }
 
-  shelfFor(ref: AgentRef, options: SpawnOptions): Shelf | undefined {
+  shelfFor(ref: AgentRef, options: CheckedSessionOptions): Shelf | undefined {
     return this.#shelves.get(ref)?.get(keyOf(options));
   }
 
@@ -32,7 +31,7 @@ export class WarmProcesses {
   }
 }
 
-function keyOf({ cwd, env = {}, record, shutdownTimeoutMs }: SpawnOptions): string {
+function keyOf({ cwd, env = {}, record, shutdownTimeoutMs, sandbox, trust }: CheckedSessionOptions): string {
   const variables = Object.entries(env).sort(([first], [second]) => (first < second ? -1 : 1));
-  return JSON.stringify([cwd, variables, record, shutdownTimeoutMs]);
+  return JSON.stringify([cwd, variables, record, shutdownTimeoutMs, sandbox, trust]);
 }

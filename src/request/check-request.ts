@@ -1,6 +1,7 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { formatSize, LIMITS } from "../acpclient/limits.js";
+import { isHost } from "../acpclient/process/sandbox/runtime.js";
 import type {
   Attachment,
   CheckedRequest,
@@ -9,10 +10,12 @@ import type {
   ProcessOptions,
   Request,
   Rules,
+  SandboxOptions,
   SessionOptions,
   TurnRequest,
   TurnSettings,
 } from "../acpclient/request.js";
+import { LEVELS } from "../acpclient/request.js";
 import { isBlank } from "../acpclient/text.js";
 import { isWire } from "../acpclient/wire/values.js";
 import {
@@ -33,7 +36,8 @@ import {
 } from "./check-fields.js";
 import { reviewBySchema } from "./schema/index.js";
 
-const isLevel = (value: unknown): boolean => value === "read" || value === "edit" || value === "all";
+const isLevel = (value: unknown): boolean => LEVELS.some((level) => level === value);
+const LEVEL = `one of "${LEVELS.join('", "')}"`;
 
 function isAttachment(item: unknown): boolean {
   if (!isWire(item)) return isText(item);
@@ -50,8 +54,9 @@ function isMcpServer(item: unknown): boolean {
 }
 
 const RULES: Fields<Rules> = {
-  level: ['"read", "edit" or "all"', isLevel],
+  level: [LEVEL, isLevel],
   commands: TEXTS,
+  review: FLAG,
   readFolders: TEXTS,
   editFolders: TEXTS,
   fetch: FLAG,
@@ -65,10 +70,10 @@ function isAllow(value: unknown): boolean {
   return isLevel(value) || (isWire(value) && Boolean(checkFields(value, RULES, "allow.")));
 }
 
-const SETTINGS: Fields<TurnSettings> = {
+export const SETTINGS: Fields<TurnSettings> = {
   model: TEXT,
   effort: TEXT,
-  allow: ['"read", "edit", "all" or an object of rules', isAllow],
+  allow: [`${LEVEL}, or an object of rules`, isAllow],
   onPermission: CALLBACK,
   onQuestion: CALLBACK,
   timeoutMs: DURATION,
@@ -77,9 +82,24 @@ const SETTINGS: Fields<TurnSettings> = {
   cancelTimeoutMs: DURATION,
 };
 
+const SANDBOX: Fields<SandboxOptions> = {
+  read: TEXTS,
+  write: TEXTS,
+  hide: TEXTS,
+  network: [
+    'a list of hosts such as "example.com", "*.example.com" or "127.0.0.1:5432"',
+    (value) => isListOf(value, (item) => isText(item) && isHost(item)),
+  ],
+};
+
 export const PROCESS: Fields<ProcessOptions> = {
   cwd: TEXT,
   env: ENV,
+  sandbox: [
+    "true, false, or an object with read, write, hide or network",
+    (value) => typeof value === "boolean" || (isWire(value) && Boolean(checkFields(value, SANDBOX, "sandbox."))),
+  ],
+  trust: FLAG,
   startTimeoutMs: DURATION,
   shutdownTimeoutMs: DURATION,
   record: TEXT,

@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import type { RpcError, Wire } from "../acpclient/adapter.js";
+import type { ProcessId } from "./process-ids.js";
 
 // A test and its agent's processes share one folder, which lasts no longer than the test's process.
 
 export const scriptFile = (folder: string): string => join(folder, "script.json");
 export const journalsFolder = (folder: string): string => join(folder, "journals");
 export const journalFile = (folder: string, launch: number): string => join(journalsFolder(folder), `${launch}.jsonl`);
+export const outerIdFile = (folder: string, { pid, started, namespace }: ProcessId): string =>
+  join(folder, `pid-${encodeURIComponent([pid, started, namespace].join())}`);
 export const gateFile = (folder: string, name: string): string => join(folder, `gate-${encodeURIComponent(name)}`);
 
 /** A request or notification from the client. */
@@ -39,7 +42,11 @@ export interface Started {
 
 /** One line of a process's journal. */
 export type Entry =
-  { started: Started } | { request: Received } | { answer: Answer } | { related: number } | { signal: string };
+  | { started: Started; id: ProcessId }
+  | { request: Received }
+  | { answer: Answer }
+  | { related: ProcessId }
+  | { signal: string };
 
 /** The text blocks of a `session/prompt`, one a line. */
 export function promptText(params: { prompt?: { type?: string; text?: string }[] }): string {

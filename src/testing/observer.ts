@@ -1,15 +1,17 @@
-import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import {
   type Answer,
   type Entry,
   gateFile,
   journalFile,
   journalsFolder,
+  outerIdFile,
   promptText,
   type Received,
   type Started,
 } from "./journal.js";
+import { isRunning, outerId } from "./process-ids.js";
 
 /** One start of the agent. */
 export interface AgentProcess extends Started {
@@ -55,30 +57,33 @@ export function observe(folder: string): Observer {
   };
 }
 
-function readJournal(file: string): AgentProcess[] {
+/** For `{ echo: "pid" }`: tells each process that starts by which id the test knows it, as a sandbox hides that. */
+export function tellOuterIds(folder: string): void {
+  const journals = journalsFolder(folder);
+  const tell = (name: string): void => {
+    const [first] = entriesIn(join(journals, name));
+    if (first && "id" in first) writeFileSync(outerIdFile(folder, first.id), `${outerId(first.id)}\n`);
+  };
+  watch(journals, (_, name) => name && existsSync(join(journals, name)) && tell(name)).unref();
+}
+
+function entriesIn(file: string): Entry[] {
   // The piece after the last newline is empty, or still being written.
   const lines = readFileSync(file, "utf8").split("\n").slice(0, -1);
-  const [first, ...entries] = lines.map((line) => JSON.parse(line) as Entry);
+  return lines.map((line) => JSON.parse(line) as Entry);
+}
+
+function readJournal(file: string): AgentProcess[] {
+  const [first, ...entries] = entriesIn(file);
   if (!first || !("started" in first)) return [];
   return [
     {
       ...first.started,
+      pid: outerId(first.id),
       received: entries.flatMap((entry) => ("request" in entry ? [entry.request] : [])),
       answers: entries.flatMap((entry) => ("answer" in entry ? [entry.answer] : [])),
-      children: entries.flatMap((entry) => ("related" in entry ? [entry.related] : [])),
+      children: entries.flatMap((entry) => ("related" in entry ? [outerId(entry.related)] : [])),
       signals: entries.flatMap((entry) => ("signal" in entry ? [entry.signal] : [])),
     },
   ];
-}
-
-// A zombie counts as gone: in a container nothing may be there to collect it.
-function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    if (process.platform === "win32") return true;
-    if (process.platform === "linux") return !/\) [ZX] [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-    return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "state=", "-p", String(pid)], { encoding: "utf8" }).stdout);
-  } catch {
-    return false;
-  }
 }

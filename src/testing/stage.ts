@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { journalsFolder, scriptFile } from "./journal.js";
+import { tellOuterIds } from "./observer.js";
 
 let root: string | undefined;
 
@@ -14,6 +15,8 @@ export function createStage(script: object): string {
   }
   const folder = mkdtempSync(join(root, "agent-"));
   mkdirSync(journalsFolder(folder));
-  writeFileSync(scriptFile(folder), JSON.stringify(script));
+  const text = JSON.stringify(script);
+  writeFileSync(scriptFile(folder), text);
+  if (text.includes('"echo":"pid"')) tellOuterIds(folder);
   return folder;
 }

@@ -48,7 +48,7 @@ export async function inWorktree(
 
 /** Paths inside the repository lead to their counterparts in the worktree. All others keep their meaning. */
 function moveInto({ repository, path, cwd }: Checkout, request: CheckedRequest): CheckedRequest {
-  const { allow, attachments } = request;
+  const { allow, attachments, sandbox } = request;
   const asGiven = (given: string): string => resolve(request.cwd, given);
   const counterpart = (given: string): string => {
     const real = existsSync(asGiven(given)) ? realpathSync.native(asGiven(given)) : asGiven(given);
@@ -58,6 +58,12 @@ function moveInto({ repository, path, cwd }: Checkout, request: CheckedRequest):
   if (typeof allow === "object") {
     const readFolders = allow.readFolders?.flatMap((folder) => [counterpart(folder), asGiven(folder)]);
     moved.allow = { ...allow, readFolders, editFolders: allow.editFolders?.map(counterpart) };
+  }
+  if (typeof sandbox === "object") {
+    const both = (paths: string[] = []): string[] =>
+      paths.flatMap((one) => (one.startsWith("~") ? one : [counterpart(one), asGiven(one)]));
+    const write = sandbox.write?.map((one) => (one.startsWith("~") ? one : counterpart(one)));
+    moved.sandbox = { ...sandbox, read: both(sandbox.read), hide: both(sandbox.hide), write };
   }
   // An ignored file, such as a log, has no counterpart.
   const attach = (file: string): string => (existsSync(counterpart(file)) ? counterpart(file) : file);

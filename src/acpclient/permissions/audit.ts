@@ -3,15 +3,19 @@ import type { Adapter } from "../adapter.js";
 import { type Failure, failure } from "../errors.js";
 import type { ToolCall } from "../events.js";
 import { placesOf } from "../paths.js";
+import { oneLine } from "../text.js";
 import type { Entry, Grant, Ledger } from "../turn/ledger.js";
+import { asString, asWire } from "../wire/values.js";
 import { type Action, actionOf, isEdit, isHarmless } from "./action.js";
 import type { Policy } from "./policy.js";
 
 /** What a call that has ended did. */
 export interface Finding {
   acted: boolean;
+  ranCommand?: boolean;
   changedFiles: string[];
   violation?: Failure;
+  notice?: string;
 }
 
 const NOTHING: Finding = { acted: false, changedFiles: [] };
@@ -32,9 +36,13 @@ export function audit(entry: Entry, ledger: Ledger, policy: Policy, adapter: Ada
   const { call, grant = [] } = entry;
   entry.grant = undefined;
   if (isHarmless(call.kind) && call.diffs.length === 0) return NOTHING;
-  const action = actionOf(adapter, call, {});
+  const isUnasked = entry.refused === undefined;
+  const stated = actionOf(adapter, call, {});
+  const action = isUnasked && !entry.role ? guessed(stated, call) : stated;
   if (call.status !== "completed" || !(isEdit(action.kind) || call.diffs.length > 0)) {
-    return entry.role === "bookkeeping" || entry.refused || entry.isQuestion ? NOTHING : { ...NOTHING, acted: true };
+    if (entry.role === "bookkeeping" || entry.refused || entry.isQuestion) return NOTHING;
+    const finding = { ...NOTHING, acted: true, ranCommand: !isEdit(action.kind) };
+    return isUnasked ? { ...finding, ...auditUnasked(entry, action, policy, adapter) } : finding;
   }
 
   const named = isEdit(action.kind) ? action.paths : call.diffs.map(({ path }) => path);
@@ -53,4 +61,30 @@ export function audit(entry: Entry, ledger: Ledger, policy: Policy, adapter: Ada
   const message = `The agent changed ${paths.join(", ") || `a file ("${call.title}")`} without permission: ${objection}.`;
   const hint = "Review that change, and remove whatever lets the agent edit unasked from its own settings.";
   return { ...finding, violation: failure("policy_violation", message, hint) };
+}
+
+/** Some agents give their calls no kind. The arguments are evidence enough to object, though never to grant. */
+function guessed(action: Action, { input }: ToolCall): Action {
+  if (action.kind !== "other" || action.mcpTool !== undefined) return action;
+  const { command, cmd, path, file_path, filePath, ...rest } = asWire(input);
+  const file = asString(path ?? file_path ?? filePath);
+  const writes = Object.keys(rest).some((name) => /^(contents?|file_text|after|new_?(str|string|text))$/i.test(name));
+  if (file !== undefined) return writes ? { ...action, kind: "edit", paths: [file] } : action;
+  const line = asString(command ?? cmd);
+  return line === undefined ? action : { ...action, kind: "execute", command: line };
+}
+
+/** A command that nobody was asked about, or an edit of that kind which failed. */
+function auditUnasked({ call, isCutOff }: Entry, action: Action, policy: Policy, adapter: Adapter): Partial<Finding> {
+  const isCommand = action.kind === "execute" && !adapter.confinesCommands;
+  // An agent that is known to ask also fails a call that its own rules stop before it gets that far.
+  const mayHaveRun = call.status === "completed" || !(isCutOff || adapter.askingModes);
+  const objection = mayHaveRun && (isCommand || isEdit(action.kind)) ? policy.objection(action) : undefined;
+  if (objection === undefined) return {};
+  const what = `"${oneLine(action.command ?? call.title)}" without asking`;
+  if (!isCommand) return { notice: `The agent tried ${what}, and failed.` };
+  if (policy.onlyLooks(action)) return { notice: `The agent ran ${what}. That command only reads.` };
+  const hint =
+    "Review its effects. Then remove whatever lets the agent run commands unasked from its own settings, or widen `allow`.";
+  return { violation: failure("policy_violation", `The agent ran ${what}: ${objection}.`, hint) };
 }

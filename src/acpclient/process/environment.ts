@@ -1,6 +1,7 @@
 import type { ResolvedAdapter } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import { LIMITS } from "../limits.js";
+import { holdsSecret } from "../outlet/secrets.js";
 import type { Env } from "../request.js";
 
 export const DEPTH = "ACP_SUBAGENTS_DEPTH";
@@ -16,6 +17,18 @@ export function nextDepth(env: Env): number {
     `Refused to start an agent ${depth} levels deep: subagents are starting subagents.`,
     `Do the task without delegating it, or raise ${MAX_DEPTH}.`,
   );
+}
+
+/** A proxy's address may hold a password, but nothing can be reached without it. */
+const PROXY = /(^|_)(https?|all|ftp|config)_proxy$/i;
+
+/** The names in `env` that hold secrets, other than the agent's own and those that the caller has `named`. */
+export function secretVariables({ adapter }: ResolvedAdapter, env: Env, named: string[]): string[] {
+  const isWanted = (name: string): boolean =>
+    named.includes(name) || PROXY.test(name) || Boolean(adapter.credentials?.test(name));
+  const names = Object.keys(env).filter((name) => holdsSecret(name, env[name]) && !isWanted(name));
+  // Git refuses to run if one of the settings that it was told to count is missing.
+  return names.some((name) => /^GIT_CONFIG_(KEY|VALUE)_/.test(name)) ? [...names, "GIT_CONFIG_COUNT"] : names;
 }
 
 export function withoutForeignKeys({ adapter, isVendorKey }: ResolvedAdapter, env: Env = {}): Env {

@@ -2,45 +2,90 @@ import type { Adapter, Launch, ResolvedAdapter, Site } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import type { Outlet } from "../outlet/outlet.js";
 import { secretsIn } from "../outlet/secrets.js";
-import type { ProcessOptions } from "../request.js";
+import { rulesOf } from "../permissions/policy.js";
+import type { CheckedSessionOptions, Env } from "../request.js";
 import { abortReason, unlessAborted } from "../waiting.js";
 import { signInHint } from "../wire/replies.js";
-import { DEPTH, nextDepth, withoutForeignKeys } from "./environment.js";
+import { DEPTH, nextDepth, secretVariables, withoutForeignKeys } from "./environment.js";
+import { chooseMeans } from "./sandbox/choose.js";
+import { reachOf } from "./sandbox/reach.js";
+import { Sandbox } from "./sandbox/sandbox.js";
+import { Servers } from "./sandbox/servers.js";
 import { type Supervised, supervise } from "./supervise.js";
 
-export type LaunchOptions = ProcessOptions & { cwd: string };
+const TRUST = "ACP_SUBAGENTS_TRUST_PROJECT";
 
 /** An agent's process, just started. Hand it to a `Connection` at once. */
 export interface Launched extends ResolvedAdapter {
-  options: LaunchOptions;
+  options: CheckedSessionOptions;
   site: Site;
   launch: Launch;
   child: Supervised;
+  sandbox?: Sandbox;
+  /** With a sandbox. */
+  servers?: Servers;
+  /** The variables that a level below `all` withholds from it. */
+  secrets: string[];
 }
 
 /** Finds the agent, checks its sign-in and starts it. */
 export async function startProcess(
   resolved: ResolvedAdapter,
-  options: LaunchOptions,
+  options: CheckedSessionOptions,
   outlet: Outlet,
   signal: AbortSignal,
 ): Promise<Launched> {
   const { adapter } = resolved;
   const { cwd } = options;
   const inherited = { ...process.env };
-  const site = { env: { ...inherited, ...options.env }, cwd };
+  const site = siteOf(options);
   outlet.hide(secretsIn(site.env));
   const depth = String(nextDepth(site.env));
   const located = await unlessAborted(preflight(adapter, site), signal);
+  const means = await unlessAborted(chooseMeans(options, located.command), signal);
+  site.sandboxed = means !== undefined;
   // Awaited to its end even after an abort, so that its probes are gone before the run is.
   const launch = (await adapter.prepare?.(located, site, signal)) ?? located;
+  const launchSite = { ...site, env: { ...site.env, ...launch.env } };
+  const sandbox = means && (await Sandbox.plan(means, resolved, launch, launchSite, reachOf(options)));
   if (signal.aborted) throw abortReason(signal);
 
   outlet.hide(secretsIn(launch.env));
   outlet.notice(launch.notice);
+  outlet.notice(sandbox?.notice);
   if (options.record !== undefined) outlet.record(options.record, adapter.name);
-  const env = { ...withoutForeignKeys(resolved, inherited), ...options.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
-  return { ...resolved, options, site, launch, child: await supervise(launch.command, { cwd, env }) };
+  const needed = adapter.signInNeeds?.(site).variables ?? [];
+  const passed: Env = {
+    ...withoutForeignKeys(resolved, inherited),
+    ...Object.fromEntries(needed.map((name) => [name, inherited[name]])),
+  };
+  const secrets = secretVariables(resolved, passed, [...needed, ...Object.keys(options.env ?? {})]);
+  if (withholdsSecrets(options)) for (const name of secrets) passed[name] = undefined;
+  const env = { ...passed, ...options.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
+  const child = await supervise(sandbox ? (scratch) => sandbox.wrap(scratch) : launch.command, { cwd, env });
+  const servers = sandbox && new Servers({ cwd, env }, child.scratch, (line) => outlet.log("stderr", line));
+  return { ...resolved, options, site, launch, child, sandbox, servers, secrets };
+}
+
+/** Whether the process has the walls and the variables that one started for `wanted` would have. */
+export async function suits(
+  { options, launch, sandbox, secrets }: Launched,
+  wanted: CheckedSessionOptions,
+): Promise<boolean> {
+  if (secrets.length > 0 && withholdsSecrets(options) !== withholdsSecrets(wanted)) return false;
+  const means = await chooseMeans(wanted, launch.command);
+  if (!means || !sandbox) return !means && !sandbox;
+  const [has, needs] = [options, wanted].map((one) => JSON.stringify({ ...reachOf(one), demand: undefined }));
+  return has === needs && sandbox.isCurrent();
+}
+
+function withholdsSecrets({ allow }: CheckedSessionOptions): boolean {
+  return rulesOf(allow).level !== "all";
+}
+
+function siteOf({ cwd, env: given, trust }: CheckedSessionOptions): Site {
+  const env = { ...process.env, ...given };
+  return { cwd, env, trust: trust ?? env[TRUST] === "1" };
 }
 
 async function preflight(adapter: Adapter, site: Site): Promise<Launch> {

@@ -32,6 +32,8 @@ export interface StopOptions {
 /** A program whose descendants and temp folder end with it, even if the host is killed. */
 export interface Supervised {
   readonly pid: number;
+  /** Its private temp folder. */
+  readonly scratch: string;
   readonly stdin: Writable;
   /** Start reading both in the tick in which `supervise` resolves. */
   readonly stdout: Readable;
@@ -46,15 +48,22 @@ export interface Supervised {
 
 const DRAIN_MS = 200;
 
-/** Starts `command` in a process group and a temp folder of its own. `env` is its whole environment. */
-export async function supervise(command: readonly string[], options: { cwd: string; env: Env }): Promise<Supervised> {
-  const [program = "", ...args] = command;
+/**
+ * Starts `command` in a process group and a temp folder of its own. `env` is its whole environment. A function gives
+ * the command once that folder exists.
+ */
+export async function supervise(
+  command: readonly string[] | ((scratch: string) => string[]),
+  options: { cwd: string; env: Env },
+): Promise<Supervised> {
+  let [program = "the agent", ...args] = typeof command === "function" ? [] : command;
   const mark = newMark();
   // Not a secret: `mkdir` fails on a name that is taken. Short, as Windows and Unix sockets both limit path lengths.
   const scratch = join(tmpdir(), `acp-${Number(mark).toString(36)}`);
   const watchdog = startWatchdog(mark, scratch);
   try {
     mkdirSync(scratch, { mode: 0o700 });
+    if (typeof command === "function") [program = "", ...args] = command(scratch);
     const child = guardSpawn(() =>
       execa(program, args, {
         cwd: options.cwd,
@@ -110,6 +119,7 @@ function watch(child: ChildProcess, tree: ProcessTree, scratch: string, watchdog
   let stopped: Promise<void> | undefined;
   return {
     pid: child.pid as number,
+    scratch,
     stdin,
     stdout,
     stderr,

@@ -1,6 +1,6 @@
 import type { Choice, ModelMatch, Wire } from "../adapter.js";
 import { SubagentError } from "../errors.js";
-import { isReadOnly } from "../permissions/policy.js";
+import { grantsAnyWork, isReadOnly, rulesOf } from "../permissions/policy.js";
 import type { TurnSettings } from "../request.js";
 import type { Connection } from "../wire/connection.js";
 import { ReplyError } from "../wire/replies.js";
@@ -87,10 +87,16 @@ export class Configuration {
 
   /** Puts the agent in a mode in which it asks before it acts. */
   async #ensureAsking(settings: TurnSettings): Promise<void> {
-    const { askingModes = [], readOnlyModes = [], askingConfig = {}, name } = this.connection.launched.adapter;
+    const { adapter } = this.connection.launched;
+    const { askingModes = [], readOnlyModes = [], workspaceModes = [], askingConfig = {}, name } = adapter;
     const selector = this.#selector("mode");
     const offered = (this.#modes.length > 0 ? this.#modes : (selector?.choices ?? [])).map(({ id }) => id);
-    const modeId = [...(isReadOnly(settings) ? readOnlyModes : []), ...askingModes].find((id) => offered.includes(id));
+    const preferred = isReadOnly(settings)
+      ? readOnlyModes
+      : grantsAnyWork(rulesOf(settings.allow).level)
+        ? workspaceModes
+        : [];
+    const modeId = [...preferred, ...askingModes].find((id) => offered.includes(id));
     const isHopeless = modeId === undefined && askingModes.length > 0 && offered.length > 0;
     for (let changes = 0; !isHopeless && changes < MOST_CHANGES; changes++) {
       const loose = Object.entries(askingConfig).find(([id, value]) =>

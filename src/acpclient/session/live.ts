@@ -1,14 +1,15 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Adapter, Sign, Wire } from "../adapter.js";
-import type { Failure } from "../errors.js";
+import { type Failure, toError } from "../errors.js";
 import type { Usage } from "../events.js";
 import { withinStartLimit } from "../limits.js";
+import { projectTop } from "../paths.js";
 import { CANCELLED } from "../permissions/decide.js";
-import { Policy } from "../permissions/policy.js";
+import { grantsAnyWork, Policy } from "../permissions/policy.js";
 import type { CheckedSessionOptions, TurnRequest, TurnSettings } from "../request.js";
 import { addUsage, failed, type Result } from "../result.js";
 import { oneLine } from "../text.js";
-import { promptBlocks, recap } from "../turn/blocks.js";
+import { instructionBlocks, promptBlocks, recap, retelling } from "../turn/blocks.js";
 import { Ledger } from "../turn/ledger.js";
 import { Round } from "../turn/round.js";
 import type { Outcome } from "../turn/rounds.js";
@@ -23,6 +24,9 @@ import { asString, asWire } from "../wire/values.js";
 import { Configuration } from "./configuration.js";
 import { requestSession } from "./request-session.js";
 
+/** How much of a conversation is kept, for an agent that turns out not to resume it. */
+const HISTORY_LENGTH = 200_000;
+
 /** The session on one connection: takes all that the agent sends, plays rounds one at a time, and gives results. */
 export class LiveSession implements Receiver {
   id = "";
@@ -35,10 +39,13 @@ export class LiveSession implements Receiver {
   #round: Round | undefined;
   /** From a resume to the next prompt, updates are the session's history. */
   #replaying = false;
+  /** A prompt was sent since the last result. */
+  #hasPlayed = false;
   #usageSoFar: Usage | undefined;
   #quota: Wire = {};
-  /** What the agent has dropped from its history, to go before the next prompt. */
-  #forgotten: ContentBlock[] = [];
+  /** What the agent does not know, or has dropped from its history, to go before the next prompt. */
+  #preface: ContentBlock[] = [];
+  #history = "";
 
   constructor(
     readonly connection: Connection,
@@ -46,7 +53,7 @@ export class LiveSession implements Receiver {
   ) {
     this.#adapter = connection.launched.adapter;
     this.#signs = this.#adapter.signs?.();
-    this.#transcript = new Transcript(this.#adapter, connection.outlet, this.#ledger, this.#policyOf(options));
+    this.#transcript = this.#newTranscript(this.#policyOf(options));
     this.configuration = new Configuration(connection, () => this.open(this.id));
     connection.dispatcher.receiver = this;
   }
@@ -56,6 +63,26 @@ export class LiveSession implements Receiver {
     await requestSession(this.connection, { ...this.options, resume }, (id, opened) => {
       this.id = id;
       this.configuration.reset(id, opened, this.#replaying);
+    });
+    const { instructionFiles = [] } = this.connection.launched.launch;
+    if (resume === undefined) this.#preface = instructionBlocks(instructionFiles, projectTop(this.options.cwd));
+  }
+
+  /** Goes on with the conversation of a process that has ended: by resuming it, or else by retelling it. */
+  async carryOn(earlier: LiveSession): Promise<void> {
+    this.#history = earlier.#history;
+    this.#preface = [...earlier.#preface];
+    this.#transcript.takeOver(earlier.#transcript);
+    await this.open(earlier.id).catch(async (error) => {
+      const isRetold = toError(error).code === "resume_failed" && this.options.resume === undefined;
+      if (!isRetold) throw error;
+      await this.open(undefined);
+      this.#preface.push(...retelling(this.#history));
+      if (!this.#history) return;
+      const why = `This turn needs a new process, in which ${this.#adapter.name} cannot resume its session`;
+      this.connection.outlet.notice(
+        `${why}. It was told the earlier prompts and answers, and the session has a new id.`,
+      );
     });
   }
 
@@ -104,7 +131,9 @@ export class LiveSession implements Receiver {
 
     transcript.policy = this.#policyOf(settings);
     const round = new Round(connection, this.id, transcript, settings, io);
-    const blocks = [...this.#forgotten.splice(0), ...asked];
+    const blocks = [...this.#preface.splice(0), ...asked];
+    if (!this.#hasPlayed) connection.launched.sandbox?.beforeTurn();
+    this.#hasPlayed = true;
     this.#round = round;
     this.#replaying = false;
     const failure = await round.play(blocks);
@@ -116,8 +145,10 @@ export class LiveSession implements Receiver {
     transcript.closeOpenCalls();
     this.#countUsage(usageOf(round.reply));
     const { answer } = transcript.messages;
+    const end = (text: string): string => text.slice(-HISTORY_LENGTH);
+    this.#history = end(`${this.#history}User: ${end(prompt)}\n\nYou: ${end(answer)}\n\n`);
     if (round.heard.cancelled && this.#adapter.forgetsCancelledTurn) {
-      this.#forgotten = recap(blocks, answer);
+      this.#preface = recap(blocks, answer);
       const lost = `${this.#adapter.name} may have dropped the cancelled turn from its history`;
       connection.outlet.notice(
         `${lost}. An open session repeats it with the next prompt; after \`resume\`, repeat it yourself.`,
@@ -126,21 +157,39 @@ export class LiveSession implements Receiver {
     return { failure, answer };
   }
 
+  /** Has the sandbox undo what its mounts could not stop in the turn that has just ended. */
+  async #inspectWalls(): Promise<void> {
+    const { outlet, launched } = this.connection;
+    const { acted, ranCommand, violation, changedFiles, policy } = this.#transcript;
+    const wereEditsJudged = !violation && !grantsAnyWork(policy.level);
+    const isWatched = !acted || (wereEditsJudged && !ranCommand);
+    const notices = await launched.sandbox?.afterTurn(isWatched, wereEditsJudged ? [...changedFiles] : []);
+    for (const notice of notices ?? []) outlet.notice(notice);
+  }
+
   /** All that has happened since the last result. A change that nobody granted outranks any other ending. */
-  takeResult({ failure, output }: Outcome): Result {
+  async takeResult({ failure, output }: Outcome): Promise<Result> {
+    if (this.#hasPlayed) await this.#inspectWalls();
+    this.#hasPlayed = false;
     const { messages, stopReason, usage, changedFiles, acted, denials, violation, policy } = this.#transcript;
-    const { outlet } = this.connection;
+    const { outlet, launched } = this.connection;
+    const { sandbox } = launched;
     const { model } = this.configuration;
-    this.#transcript = new Transcript(this.#adapter, outlet, this.#ledger, policy);
+    this.#transcript = this.#newTranscript(policy);
     const known = Object.entries({ output, model, stopReason, usage }).filter(([, value]) => value !== undefined);
     const result = {
       status: "success",
       ...messages.result,
       ...Object.fromEntries(known),
       ...{ agent: this.#adapter.name, sessionId: this.id, changedFiles: [...changedFiles], acted, denials },
+      sandbox: sandbox?.kind ?? "none",
     } as Result;
-    const error = violation ?? (failure && this.#withResetTime(failure));
+    const error = violation ?? (failure && this.#withResetTime(sandbox?.explainFailure(failure, "", false) ?? failure));
     return outlet.result(error ? failed(result, error) : result);
+  }
+
+  #newTranscript(policy: Policy): Transcript {
+    return new Transcript(this.connection.launched, this.connection.outlet, this.#ledger, policy);
   }
 
   #policyOf({ allow }: TurnSettings): Policy {

@@ -1,7 +1,8 @@
 import type { ResolvedAdapter } from "../adapter.js";
+import { SubagentError, toError } from "../errors.js";
 import { withinStartLimit } from "../limits.js";
 import { Outlet } from "../outlet/outlet.js";
-import { type LaunchOptions, startProcess } from "../process/launch.js";
+import { startProcess } from "../process/launch.js";
 import type { CheckedSessionOptions } from "../request.js";
 import { unlessAborted } from "../waiting.js";
 import { Connection } from "../wire/connection.js";
@@ -12,6 +13,8 @@ interface Opening {
   /** A process from `connect`, to use in place of a new one. */
   warm?: Connection;
   outlet?: Outlet;
+  /** The session that this one carries on, whose process has ended. */
+  earlier?: LiveSession;
 }
 
 /** Starts an agent and opens a session on it, with its model and mode set. */
@@ -22,21 +25,25 @@ export function openLiveSession(
 ): Promise<LiveSession> {
   return connectAnd(resolved, options, opening, async (connection) => {
     const session = new LiveSession(connection, options);
-    await session.open(options.resume);
+    await (opening.earlier ? session.carryOn(opening.earlier) : session.open(options.resume));
     await session.configuration.apply(options);
     return session;
   });
 }
 
 /** Starts an agent, and goes only as far as the handshake. */
-export function connect(resolved: ResolvedAdapter, options: LaunchOptions, signal?: AbortSignal): Promise<Connection> {
+export function connect(
+  resolved: ResolvedAdapter,
+  options: CheckedSessionOptions,
+  signal?: AbortSignal,
+): Promise<Connection> {
   return connectAnd(resolved, options, { signal }, async (connection) => connection);
 }
 
 /** Within the start limit. It rejects only with a `SubagentError`, and then leaves nothing running. */
 async function connectAnd<T>(
   resolved: ResolvedAdapter,
-  options: LaunchOptions,
+  options: CheckedSessionOptions,
   { signal, warm, outlet = warm?.outlet ?? new Outlet() }: Opening,
   finish: (connection: Connection) => Promise<T>,
 ): Promise<T> {
@@ -51,6 +58,8 @@ async function connectAnd<T>(
   } catch (error) {
     await started?.close();
     outlet.recorder?.close();
-    throw outlet.error(error);
+    const reason = toError(error);
+    const explained = started?.launched.sandbox?.explainFailure(reason, outlet.stderr, true) ?? reason;
+    throw outlet.error(explained === reason ? reason : SubagentError.from(explained));
   }
 }

@@ -15,11 +15,13 @@ export async function requestSession(
   { cwd, resume, mcpServers = [] }: CheckedSessionOptions,
   onOpen: (id: string, opened: Wire) => void,
 ): Promise<void> {
-  const { adapter, site } = connection.launched;
+  const { adapter, site, servers } = connection.launched;
   connection.outlet.hide(mcpServers.flatMap(secretsOfServer));
+  for (const server of mcpServers) check(server, connection);
+  const relayed = await Promise.all(mcpServers.map((server) => servers?.relay(server) ?? server));
   const params = {
     cwd,
-    mcpServers: mcpServers.map((server) => toWire(server, connection)),
+    mcpServers: relayed.map(toWire),
     _meta: adapter.sessionMeta?.(connection.agentInfo, site),
   };
   const onReply = (opened?: Wire): void => opened && onOpen(resume ?? String(opened.sessionId), opened);
@@ -42,24 +44,27 @@ export async function requestSession(
   });
 }
 
-function toWire(server: McpServer, connection: Connection): WireMcpServer {
-  const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
-    Object.entries(values).map(([name, value]) => ({ name, value }));
+function check(server: McpServer, connection: Connection): void {
   const { name } = server;
   const { adapter, site } = connection.launched;
   adapter.checkMcpServer?.(server, site);
   if ("command" in server) {
-    const { command, args = [], env } = server;
+    const { command, env } = server;
     // Not every agent says so. It is no error, as the agent may run on another machine.
     const path = env?.PATH ?? site.env.PATH;
-    if (!which.sync(/[/\\]/.test(command) ? resolve(site.cwd, command) : command, { path, nothrow: true })) {
-      connection.outlet.notice(`The MCP server "${name}" needs ${command}, which is no program on this machine.`);
-    }
-    return { name, command, args, env: pairs(env) };
+    if (which.sync(/[/\\]/.test(command) ? resolve(site.cwd, command) : command, { path, nothrow: true })) return;
+    connection.outlet.notice(`The MCP server "${name}" needs ${command}, which is no program on this machine.`);
+  } else if (!asWire(connection.capabilities.mcpCapabilities)[server.type ?? "http"]) {
+    const message = `${adapter.name} cannot reach the MCP server "${name}" over ${server.type ?? "http"}.`;
+    throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
   }
+}
 
-  const { type = "http", url } = server;
-  if (asWire(connection.capabilities.mcpCapabilities)[type]) return { type, name, url, headers: pairs(server.headers) };
-  const message = `${adapter.name} cannot reach the MCP server "${name}" over ${type}.`;
-  throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
+function toWire(server: McpServer): WireMcpServer {
+  const pairs = (values: Record<string, string> = {}): { name: string; value: string }[] =>
+    Object.entries(values).map(([name, value]) => ({ name, value }));
+  const { name } = server;
+  return "command" in server
+    ? { name, command: server.command, args: server.args ?? [], env: pairs(server.env) }
+    : { name, type: server.type ?? "http", url: server.url, headers: pairs(server.headers) };
 }

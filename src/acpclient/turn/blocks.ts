@@ -1,10 +1,12 @@
 import { isUtf8 } from "node:buffer";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, extname } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Wire } from "../adapter.js";
 import { messageOf, SubagentError } from "../errors.js";
+import { isInside } from "../paths.js";
 import type { Attachment } from "../request.js";
 
 /** The kinds of media that models take. Any other file goes as text if it is text, and as a link if not. */
@@ -64,6 +66,27 @@ function read(path: string): Promise<Buffer> {
       "Check its path and mode.",
     );
   });
+}
+
+const MOST_INSTRUCTION_BYTES = 1 << 20;
+
+/** The project's instruction files, for an agent that will not read them. A link out of the project is not followed. */
+export function instructionBlocks(files: string[], top: string): ContentBlock[] {
+  const isPlain = (place: string): boolean =>
+    isInside(top, place) &&
+    /\.md$/i.test(place) &&
+    statSync(place).isFile() &&
+    statSync(place).size < MOST_INSTRUCTION_BYTES;
+  return [...new Set(files.map((file) => realpathSync.native(file)))].filter(isPlain).map((file) => ({
+    type: "text",
+    text: `The project's instructions, from ${JSON.stringify(file)}:\n\n${new TextDecoder().decode(readFileSync(file))}\n\n`,
+  }));
+}
+
+/** Tells an agent of a conversation that it cannot resume. */
+export function retelling(history: string): ContentBlock[] {
+  const text = `For context, this is our conversation so far, without your tool calls:\n\n${history}The request now is:\n\n`;
+  return history ? [{ type: "text", text }] : [];
 }
 
 /** Tells an agent again of a prompt that it has dropped from its history. */

@@ -12,7 +12,10 @@ export interface Entry {
   /** Roughly how many characters of content are kept. */
   size: number;
   isQuestion?: boolean;
+  /** Absent unless the agent has asked. */
   refused?: boolean;
+  /** The agent never said how it ended. */
+  isCutOff?: boolean;
   grant?: Grant;
 }
 

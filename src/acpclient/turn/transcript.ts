@@ -3,8 +3,10 @@ import { type Failure, SubagentError } from "../errors.js";
 import type { ToolCall, Usage } from "../events.js";
 import { formatSize, LIMITS } from "../limits.js";
 import type { Outlet } from "../outlet/outlet.js";
+import { isEdit } from "../permissions/action.js";
 import { audit } from "../permissions/audit.js";
 import type { Policy } from "../permissions/policy.js";
+import type { Launched } from "../process/launch.js";
 import type { Denial } from "../result.js";
 import { asNumber, asString, asWire, asWires } from "../wire/values.js";
 import type { Entry, Ledger } from "./ledger.js";
@@ -31,6 +33,8 @@ export class Transcript {
   readonly denials: Denial[] = [];
   readonly changedFiles = new Set<string>();
   acted = false;
+  /** Something ran whose effects the policy cannot know. */
+  ranCommand = false;
   violation: Failure | undefined;
   usage: Usage | undefined;
   stopReason: string | undefined;
@@ -43,12 +47,22 @@ export class Transcript {
   #planned = false;
   readonly #delegations = new Set<Entry>();
 
+  private readonly adapter: Adapter;
+
   constructor(
-    private readonly adapter: Adapter,
+    private readonly launched: Launched,
     readonly outlet: Outlet,
     readonly ledger: Ledger,
     public policy: Policy,
-  ) {}
+  ) {
+    this.adapter = launched.adapter;
+  }
+
+  /** Takes what an earlier process did after its last result. */
+  takeOver({ changedFiles, acted, violation }: Transcript): void {
+    for (const file of changedFiles) this.changedFiles.add(file);
+    Object.assign(this, { acted, violation });
+  }
 
   /** Returns whether the update shows that the agent is at work. */
   add(update: Wire, size: number): boolean {
@@ -106,6 +120,7 @@ export class Transcript {
   closeOpenCalls(): void {
     for (const entry of this.ledger.open) {
       const { grant } = entry;
+      entry.isCutOff = true;
       this.#changeCall(entry, { ...entry.call, status: "failed" }, 0);
       entry.grant = grant;
     }
@@ -174,10 +189,21 @@ export class Transcript {
     if (isOpen(call)) return;
     if (this.#delegations.delete(entry)) this.flushed().end(false);
     else if (this.#returnsWhatWasSaid(call)) this.flushed().end(true);
-    const { acted, changedFiles, violation } = audit(entry, this.ledger, this.policy, this.adapter);
+    const {
+      acted,
+      ranCommand = false,
+      changedFiles,
+      violation,
+      notice,
+    } = audit(entry, this.ledger, this.policy, this.adapter);
+    const { sandbox } = this.launched;
+    this.outlet.notice(notice);
+    if (!entry.refused) this.outlet.notice(sandbox?.explainCall(call, isEdit(call.kind)));
     this.acted ||= acted;
+    this.ranCommand ||= ranCommand;
     this.violation ??= violation;
     for (const file of changedFiles) {
+      if (sandbox && !sandbox.keeps(file)) continue;
       if (!this.heard) this.outlet.notice(`The agent changed ${file} outside its turn.`);
       this.changedFiles.add(file);
     }

@@ -6,6 +6,7 @@ import { IDENTITY } from "../identity.js";
 import { formatSize, LIMITS } from "../limits.js";
 import type { Outlet } from "../outlet/outlet.js";
 import type { Launched } from "../process/launch.js";
+import { Sandbox } from "../process/sandbox/sandbox.js";
 import type { Exit } from "../process/supervise.js";
 import { oneLine } from "../text.js";
 import { MAX_DELAY_MS, settlesWithin } from "../waiting.js";
@@ -103,10 +104,10 @@ export class Connection {
     this.#endedBy = reason;
     this.dispatcher.end();
     this.setPaused(false);
-    const { child, options } = this.launched;
+    const { child, options, servers } = this.launched;
     const limit = Math.min(options.shutdownTimeoutMs ?? LIMITS.shutdownTimeoutMs, MAX_DELAY_MS);
     const waits = this.#deaf ? { eofMs: 0, graceMs: limit / 3 } : { eofMs: limit / 6, graceMs: limit - limit / 6 };
-    void child.stop(waits).then(() => {
+    void Promise.all([child.stop(waits), servers?.close()]).then(() => {
       this.outlet.recorder?.close();
       this.#markEnded();
     });
@@ -143,7 +144,7 @@ export class Connection {
 
     let exit: Exit | undefined;
     const exitSeen = exited.then((how) => {
-      exit = how;
+      exit = this.launched.sandbox ? Sandbox.exitOf(how) : how;
       this.#exited = true;
       stdout.resume();
     });
@@ -178,7 +179,7 @@ export class Connection {
     if (from === "stderr") outlet.log("stderr", line);
     else if (line.trim()) outlet.log("notice", `Skipped output that is not ACP: ${line}`);
     if (this.#deaf) return;
-    outlet.notice(launched.adapter.noticeInLog?.(line));
+    outlet.notice(launched.sandbox?.noticeInLog(line) ?? launched.adapter.noticeInLog?.(line));
     const reason = !this.#endedBy && launched.adapter.failureInLog?.(line);
     if (reason) this.abort(SubagentError.from(reason));
   }

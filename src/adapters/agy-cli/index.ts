@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Adapter, Launch, SignIn, Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
+import { homeFolder } from "../../acpclient/paths.js";
 import { programCommand } from "../../acpclient/programs.js";
 import type { Env } from "../../acpclient/request.js";
-import { GOOGLE_KEYS, PROJECT_FOLDERS, PROTECTED_PATHS } from "../agy/google.js";
+import { antigravityState, GOOGLE_HOSTS, GOOGLE_KEYS, PROJECT_FOLDERS, PROTECTED_PATHS } from "../agy/google.js";
+import { cloudSignIn } from "../shared/clouds.js";
 import { findProgram } from "../shared/command-line.js";
-import { homeFolder } from "../shared/installed.js";
 import { namedProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { refuseHooks, untrustedFiles } from "../shared/project-trust.js";
 import { extraArgs } from "./extra-args.js";
@@ -40,6 +41,9 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
     signInHint: SIGN_IN_HINT,
     credentials: GOOGLE_KEYS,
     protectedPaths: PROTECTED_PATHS,
+    state: (site) => [...antigravityState(site), join(homeFolder(site.env), ".pi-go", "agy-bridge")],
+    signInNeeds: ({ env }) => (env.AGY_ADC_AUTH ? cloudSignIn("google", env) : {}),
+    hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL],
     // From 1.5.7 a session starts in `auto`, which does not ask.
     askingModes: ["default"],
     failureInLog,

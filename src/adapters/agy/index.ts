@@ -1,10 +1,13 @@
 import { resolve } from "node:path";
 import type { Adapter } from "../../acpclient/adapter.js";
+import { cloudSignIn } from "../shared/clouds.js";
 import { type ProgramOptions, withEnv } from "../shared/locate.js";
+import { settingsText } from "../shared/sign-in.js";
 import { failureInLog, failureInReply, failureInText } from "./failures.js";
-import { GOOGLE_KEYS, PROTECTED_PATHS } from "./google.js";
+import { antigravityState, GOOGLE_HOSTS, GOOGLE_KEYS, PROTECTED_PATHS } from "./google.js";
 import { locateAgy } from "./launch.js";
 import { AGY_SIGN_IN, agyPreflight } from "./preflight.js";
+import { agySettingsFile } from "./settings.js";
 import { amendTool, isQuestion, toolFacts } from "./tools.js";
 
 export interface AgyOptions extends ProgramOptions {
@@ -26,6 +29,12 @@ export function agy(options: AgyOptions = {}): Adapter {
     signInHint: AGY_SIGN_IN,
     credentials: GOOGLE_KEYS,
     protectedPaths: PROTECTED_PATHS,
+    state: antigravityState,
+    signInNeeds({ env, cwd }) {
+      const settings = settingsText(agySettingsFile({ env: { ...env, ...profile }, cwd }));
+      return /agent-platform|vertex-ai/.test(settings) && !env.GOOGLE_API_KEY ? cloudSignIn("google", env) : {};
+    },
+    hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL],
     askingModes: ["default"],
     // With this tool on, versions from 1.4.2 write a skill into the workspace. Older ones do not know its name.
     sessionMeta: ({ version = "" }) =>

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Site } from "../../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
 import { oneLine } from "../../acpclient/text.js";
@@ -16,10 +16,14 @@ export interface AgySettings {
   location?: string;
 }
 
+export function agySettingsFile(site: Site): string {
+  return join(profileFolder(site, "GEMINI_HOME", ".gemini"), "antigravity-acp", "settings.json");
+}
+
 /** Throws `auth_required` for a file that cannot be read, as the server then has no sign-in method either. */
 export async function readAgySettings(site: Site): Promise<AgySettings> {
-  const folder = join(profileFolder(site, "GEMINI_HOME", ".gemini"), "antigravity-acp");
-  const file = join(folder, "settings.json");
+  const file = agySettingsFile(site);
+  const folder = dirname(file);
   try {
     const text = new TextDecoder().decode(readFileSync(file));
     const { auth, gcp } = asWire((await import("hjson")).default.parse(text));

@@ -7,10 +7,10 @@ import { asString, asWire } from "../../acpclient/wire/values.js";
 import { keysOf } from "../shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { modelFailure, quotaFailure } from "../shared/model-failure.js";
-import { withoutProject } from "../shared/project-trust.js";
-import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
+import { visibleSignIn } from "../shared/sign-in.js";
 import { mcpTool } from "../shared/tool-facts.js";
-import { actingSettings, askingOptions } from "./options.js";
+import { askingOptions, withTrust } from "./options.js";
+import { claudeProfile, hosts, signInNeeds } from "./profile.js";
 import { readSign, SDK_MESSAGES } from "./signs.js";
 
 const PROGRAM = { agent: "claude", names: ["claude-agent-acp"], args: [] };
@@ -25,17 +25,17 @@ export function claude(options: ProgramOptions = {}): Adapter {
     registryId: "claude-acp",
     // It would end its turn with a build still running, and count on being woken when that is done.
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" }),
-    prepare(launch, site) {
-      const file = actingSettings(site);
-      return file ? withoutProject(launch, file, "CLAUDE.md") : launch;
-    },
+    prepare: withTrust,
     signIn(site) {
-      const stored = join(profileFolder(site, "CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json");
+      const stored = join(claudeProfile(site), ".credentials.json");
       return visibleSignIn(site.env, VARIABLES, [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
     credentials: keysOf("ANTHROPIC|CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"),
     protectedPaths: [".claude", ".claude.json"],
+    state: (site) => [claudeProfile(site)],
+    signInNeeds,
+    hosts,
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
     sessionMeta: (_agent, site) => ({ claudeCode: { options: askingOptions(site), emitRawSDKMessages: SDK_MESSAGES } }),

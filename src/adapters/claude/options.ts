@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Site, Wire } from "../../acpclient/adapter.js";
+import type { Launch, Site, Wire } from "../../acpclient/adapter.js";
 import { asWire } from "../../acpclient/wire/values.js";
-import { untrustedFiles } from "../shared/project-trust.js";
-import { profileFolder } from "../shared/sign-in.js";
+import { untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
+import { claudeProfile } from "./profile.js";
 
 const ACTING_TOOLS = [
   ["Read", "Grep", "Glob"],
@@ -27,7 +27,7 @@ const HARMLESS =
 
 /** The project's settings files. One that cannot be read has no `settings`. */
 function projectSettings(site: Site): { file: string; settings?: Wire }[] {
-  const ownHome = profileFolder(site, "CLAUDE_CONFIG_DIR", ".claude");
+  const ownHome = claudeProfile(site);
   return untrustedFiles(site, [join(".claude", "settings.json"), join(".claude", "settings.local.json")])
     .filter((file) => dirname(file) !== ownHome)
     .map((file) => {
@@ -39,15 +39,24 @@ function projectSettings(site: Site): { file: string; settings?: Wire }[] {
     });
 }
 
-/** A settings file of an untrusted project that could run a command or redirect the key. */
-export function actingSettings(site: Site): string | undefined {
-  const acts = (settings?: Wire): boolean => !settings || Object.keys(settings).some((key) => !HARMLESS.test(key));
-  return projectSettings(site).find(({ settings }) => acts(settings))?.file;
+/** Whether settings could run a command or redirect the key, in a way that no option overrules. */
+function acts({ settings }: { settings?: Wire }): boolean {
+  return !settings || Object.keys(settings).some((key) => !HARMLESS.test(key));
+}
+
+/** Says what an untrusted project goes without. Claude reads CLAUDE.md only together with the project's settings. */
+export function withTrust(launch: Launch, site: Site): Launch {
+  const found = projectSettings(site);
+  const leftOut = found.filter((one) => acts(one) || one.settings?.hooks).map(({ file }) => file);
+  const told = withoutSettings(launch, [...leftOut, ...untrustedFiles(site, [".mcp.json"])]);
+  return found.some(acts)
+    ? withInstructions(told, site, ["CLAUDE.local.md", join(".claude", "CLAUDE.md"), "CLAUDE.md"])
+    : told;
 }
 
 /** The options that make Claude ask, whatever the user's and the project's settings say. */
 export function askingOptions(site: Site): Wire {
-  const isolated = actingSettings(site) !== undefined;
+  const isolated = projectSettings(site).some(acts);
   const denyRules = (): unknown[] =>
     projectSettings(site).flatMap(({ settings }) => asWire(settings?.permissions).deny ?? []);
   return {
@@ -58,10 +67,10 @@ export function askingOptions(site: Site): Wire {
         ...(isolated && { deny: denyRules().filter((rule) => typeof rule === "string") }),
       },
       // A project's hooks and MCP servers are commands that would start unasked.
-      disableAllHooks: true,
+      ...(!site.trust && { disableAllHooks: true }),
     },
     ...(isolated && { settingSources: ["user"] }),
-    strictMcpConfig: true,
+    strictMcpConfig: !site.trust,
     disallowedTools: TOOLS_LEFT_OUT,
     // Naming them switches them on. Without them it searches through the shell, which `read` does not grant.
     allowedTools: ["Grep", "Glob"],

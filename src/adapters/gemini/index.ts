@@ -1,18 +1,19 @@
-import { join } from "node:path";
-import type { Adapter, Launch, RpcError, ToolFacts, Wire } from "../../acpclient/adapter.js";
+import { dirname, join } from "node:path";
+import type { Adapter, Launch, RpcError, Site, ToolFacts, Wire } from "../../acpclient/adapter.js";
 import { type Failure, failure, SubagentError } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
 import { packageFile } from "../../acpclient/identity.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
-import { GOOGLE_KEYS } from "../agy/google.js";
+import { GOOGLE_HOSTS, GOOGLE_KEYS } from "../agy/google.js";
+import { cloudSignIn } from "../shared/clouds.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
 import { modelFailure } from "../shared/model-failure.js";
-import { TRUST_HINT, trustsProject } from "../shared/project-trust.js";
-import { profileFolder, visibleSignIn } from "../shared/sign-in.js";
+import { TRUST_HINT, untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
+import { settingsText, visibleSignIn } from "../shared/sign-in.js";
 import { firstText, mcpTool } from "../shared/tool-facts.js";
 import { signs } from "./signs.js";
-import { isDistrusted } from "./trust.js";
+import { geminiProfile, isDistrusted } from "./trust.js";
 
 const PROGRAM = { agent: "gemini", names: ["gemini"], args: ["--acp"] };
 const SIGN_IN = "Run `gemini` and choose a sign-in method, or set GEMINI_API_KEY.";
@@ -28,15 +29,22 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     // It would start a second copy of itself only to raise its heap limit, which doubles its start-up time.
     locate: ({ env }) =>
       withEnv(locateProgram(PROGRAM, options, env), { GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" }),
-    prepare: (launch, site) =>
-      withAskingPolicy(trustsProject(site) ? withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" }) : launch),
+    prepare: (launch, site) => withAskingPolicy(withTrust(launch, site)),
     signIn(site) {
-      const stored = join(profileFolder(site, "GEMINI_CLI_HOME", ""), ".gemini", "oauth_creds.json");
+      const stored = join(geminiProfile(site), "oauth_creds.json");
       return visibleSignIn(site.env, ["GEMINI_API_KEY", "GOOGLE_API_KEY"], [stored], SIGN_IN);
     },
     signInHint: SIGN_IN,
     credentials: GOOGLE_KEYS,
     protectedPaths: [".gemini"],
+    state: (site) => [geminiProfile(site)],
+    signInNeeds(site) {
+      const isSelected = /"(vertex-ai|compute-default-credentials)"/.test(
+        settingsText(join(geminiProfile(site), "settings.json")),
+      );
+      return isSelected || site.env.GOOGLE_GENAI_USE_VERTEXAI === "true" ? cloudSignIn("google", site.env) : {};
+    },
+    hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL, env.GOOGLE_VERTEX_BASE_URL],
     askingModes: ["default"],
     checkMcpServer({ name }, site) {
       const message = `Gemini CLI does not trust ${site.cwd}, so it would not start the MCP server "${name}".`;
@@ -57,6 +65,15 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     isNotice: (chunk) => /^\[MODE_UPDATE\] \w+$/.test(chunk),
     toolFacts,
   };
+}
+
+function withTrust(launch: Launch, site: Site): Launch {
+  if (site.trust) return withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" });
+  if (!isDistrusted(site)) return launch;
+  const settings = untrustedFiles(site, [join(".gemini", "settings.json")]).filter(
+    (file) => dirname(file) !== geminiProfile(site),
+  );
+  return withInstructions(withoutSettings(launch, settings), site, ["GEMINI.md"]);
 }
 
 function withAskingPolicy(launch: Launch): Launch {

@@ -1,17 +1,13 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import splitWords from "string-argv";
 import which from "which";
 import { SubagentError } from "../../acpclient/errors.js";
+import { expandHome } from "../../acpclient/paths.js";
 import type { Env } from "../../acpclient/request.js";
 import { oneLine } from "../../acpclient/text.js";
-import { homeFolder } from "./installed.js";
 
 /** A program and its arguments. In a string, quotes group words and a backslash is an ordinary character. */
 export type CommandLine = string | readonly string[];
-
-export function expandHome(path: string, env: Env): string {
-  return /^~([/\\]|$)/.test(path) ? join(homeFolder(env), path.slice(1)) : path;
-}
 
 /** The absolute path of an executable, given its name on PATH or its path from the host's own folder. */
 export function findProgram(program: string, env: Env): string | undefined {

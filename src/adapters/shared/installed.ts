@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { Launch, Wire } from "../../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
+import { homeFolder } from "../../acpclient/paths.js";
 import type { Env } from "../../acpclient/request.js";
 import { asWire } from "../../acpclient/wire/values.js";
 
@@ -27,10 +27,6 @@ export interface InstallRecord {
   /** Of the archive as it was downloaded. */
   sha256?: string;
   verified: "checksum" | "package_manager" | "no";
-}
-
-export function homeFolder(env: Env): string {
-  return (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();
 }
 
 /** Where the agent of this name is installed by default. */

@@ -1,14 +1,18 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { SignIn, Site } from "../../acpclient/adapter.js";
+import { expandHome, homeFolder } from "../../acpclient/paths.js";
 import type { Env } from "../../acpclient/request.js";
-import { expandHome } from "./command-line.js";
-import { homeFolder } from "./installed.js";
 
 /** The folder that `variable` names, as the agent will read it, or else `usual` in the user's home. */
 export function profileFolder({ env, cwd }: Site, variable: string, usual: string): string {
   const named = env[variable];
   return named ? resolve(cwd, expandHome(named, env)) : join(homeFolder(env), usual);
+}
+
+/** The text of a file of settings; empty if there is none. */
+export function settingsText(file: string): string {
+  return existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
 }
 
 /**

@@ -1,10 +1,9 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Wire } from "../../acpclient/adapter.js";
-import { placesOf, realPath } from "../../acpclient/paths.js";
+import { expandHome, placesOf, realPath } from "../../acpclient/paths.js";
 import { asString } from "../../acpclient/wire/values.js";
 import { PATH_ARGS, pathsIn } from "../../adapters/agy-cli/tools.js";
-import { expandHome } from "../../adapters/shared/command-line.js";
 import type { HookCall } from "../hooks/channel.js";
 import type { HookFolder } from "../hooks/folder.js";
 import { liesIn } from "../paths.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { agentNames } from "../../index.js";
-import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
+import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
 
 interface Flags extends PoolFlags, PolicyFlags {
@@ -39,7 +39,13 @@ async function runFile(path: string, flags: Flags): Promise<void> {
     import("../batch/run-batch.js"),
   ]);
   const { cwd, worktree, json } = flags;
-  const tasks = await readTaskFile(path, { cwd, worktree, allow: rulesOf(flags), ...timeoutsOf(flags) });
+  const tasks = await readTaskFile(path, {
+    cwd,
+    worktree,
+    allow: rulesOf(flags),
+    ...wallsOf(flags),
+    ...timeoutsOf(flags),
+  });
   const limits = poolOptionsOf(flags, [...agentNames, ...tasks.map((task) => task.agentName)]);
   if (flags.check) process.stderr.write(`No mistakes found. Tasks: ${tasks.length}\n`);
   else process.exitCode = await runBatch(tasks, { ...limits, json });

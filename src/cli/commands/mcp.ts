@@ -3,7 +3,7 @@ import { IDENTITY } from "../../acpclient/identity.js";
 import { processOptionsOf } from "../agent-options.js";
 import { collect, parseDuration } from "../arguments.js";
 import { interruptSignal } from "../interrupt.js";
-import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
+import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
 
 interface Flags extends PoolFlags, PolicyFlags {
@@ -50,7 +50,7 @@ async function serveTools(flags: Flags): Promise<void> {
   await serve({
     identity: IDENTITY,
     ceiling: new Ceiling(agents, flags.folder, rulesOf(flags)),
-    settings: { env, ...timeoutsOf(flags) },
+    settings: { env, ...wallsOf(flags), ...timeoutsOf(flags) },
     limits: poolOptionsOf(flags, [...agents.keys()]),
     warm: flags.warm ?? [],
     maxWaitMs: flags.maxWait ?? MAX_WAIT_MS,

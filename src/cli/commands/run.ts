@@ -9,7 +9,7 @@ import { exitCodeOf } from "../exit.js";
 import { readJsonFile, readPrompt } from "../input.js";
 import { interruptSignal } from "../interrupt.js";
 import { stdout } from "../output.js";
-import { addPolicyOptions, type PolicyFlags, rulesOf } from "../policy-options.js";
+import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { resultLine, showAsJson } from "../show-json.js";
 import { showAsText } from "../show-text.js";
 import { installWithProgress } from "./install.js";
@@ -37,6 +37,7 @@ The answer goes to stdout and progress to stderr. Ctrl-C cancels cleanly.
 Examples:
   subagent run agy "Review src/ for races"
   subagent run claude --allow edit --allow-command "npm test" "Fix the failing test"
+  subagent run codex --allow workspace "Make the tests pass"
   git diff | subagent run gemini --model flash "Review this diff:" -
   subagent run custom --command "my-agent --acp" --json "Hello"`;
 
@@ -94,6 +95,7 @@ async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
     model: flags.model,
     effort: flags.effort,
     allow: rulesOf(flags),
+    ...wallsOf(flags),
     resume: flags.resume,
     attachments: flags.attach?.map((file) => resolve(file)),
     schema: flags.schema === undefined ? undefined : await readJsonFile(flags.schema, "--schema"),

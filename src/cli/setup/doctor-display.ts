@@ -32,5 +32,10 @@ function table(found: Diagnosis[], deep = false): string {
   const isAbsent = ({ agent, detail }: Diagnosis): boolean =>
     found.length > 1 && detail.startsWith(`${agent} is not installed`);
   const blocks = found.map((one) => line(cellsOf(one)) + (isAbsent(one) ? "" : note(one.detail)) + note(one.hint));
-  return line(heading) + blocks.join("");
+  const sandboxes = found.map(({ sandbox: { kind, detail, hint } }) =>
+    [`\nSandbox: ${kind}`, detail, hint]
+      .flatMap((text, index) => (text ? `${index ? `  ${oneLine(text, MAX_LINE)}` : text}\n` : []))
+      .join(""),
+  );
+  return line(heading) + blocks.join("") + [...new Set(sandboxes)].join("");
 }

@@ -66,7 +66,7 @@ export async function signInWithBrowser(
     failureInReply: ({ message, data }) =>
       failure("auth_required", oneLine(`${message} ${asString(asWire(data).details) ?? ""}`, 2000), again),
   };
-  const connection = await connect({ ...resolved, adapter }, { cwd: tmpdir(), env: flow.env }, signal);
+  const connection = await connect({ ...resolved, adapter }, { cwd: tmpdir(), env: flow.env, sandbox: false }, signal);
   try {
     const late = (): SubagentError =>
       new SubagentError("timeout", `The sign-in was not finished within ${formatDuration(TIMEOUT_MS)}.`, again);

@@ -1,3 +1,4 @@
+import { leadsInto, placesOf } from "../../acpclient/paths.js";
 import { formatDuration, type Rules, type Task } from "../../index.js";
 import type { Context } from "../host/api.js";
 import { resolvePath } from "../host/config-file.js";
@@ -40,7 +41,10 @@ export function toTask(params: AskParams, { cwd, model, effort }: Target, ctx: C
   const notes = [
     mode === "plan" &&
       "This task is read-only: edits and commands will be refused. Describe changes, and do not make them.",
-    mode !== "plan" && !ctx.hasUI && "You may edit files in the project. Commands will be refused.",
+    mode !== "plan" &&
+      mode !== "workspace" &&
+      !ctx.hasUI &&
+      "You may edit files in the project. Commands will be refused.",
     digest && "Use compact digests, not full file contents.",
     includeContext && "The attached conversation is background; the task is what stands above.",
     `You will be stopped after ${formatDuration(timeoutMs)}, so answer before then.`,
@@ -60,5 +64,9 @@ export function toTask(params: AskParams, { cwd, model, effort }: Target, ctx: C
 /** The model chooses `cwd`, so what may be edited follows from the project alone. */
 function rulesFor(mode: AskParams["mode"], cwd: string, project: string): Rules {
   if (mode === "plan") return { level: "read", readFolders: [project] };
+  if (mode === "workspace") {
+    if (leadsInto(placesOf(project, project), cwd, project)) return { level: "workspace", editFolders: [project] };
+    throw new Error(`The mode workspace works only inside the project, ${project}.`);
+  }
   return cwd === project ? { level: "edit" } : { level: "read", editFolders: [project] };
 }

@@ -16,7 +16,7 @@ export interface AskParams {
   model?: string;
   thinking?: string;
   effort?: string;
-  mode?: "accept-edits" | "plan";
+  mode?: "accept-edits" | "plan" | "workspace";
   digest?: boolean;
   conversationId?: string;
   timeoutMinutes?: number;
@@ -39,8 +39,8 @@ const properties: Record<keyof AskParams, object> = {
   effort: field("string", "Another name for thinking", { enum: THINKING_LEVELS }),
   mode: field(
     "string",
-    "plan can only read: use it for reviews and questions. accept-edits, the default, may edit the project, and needs the user's consent for commands and all else",
-    { enum: ["accept-edits", "plan"] },
+    "plan can only read: use it for reviews and questions. accept-edits, the default, may edit the project, and needs the user's consent for commands and all else. workspace may also run any command unasked, such as tests, in a sandbox that keeps changes inside the project",
+    { enum: ["accept-edits", "plan", "workspace"] },
   ),
   digest: field("boolean", "Ask for compact digests, not whole files. On by default for plan"),
   conversationId: field("string", "From an earlier answer, to go on with that conversation"),

@@ -3,6 +3,7 @@ import { chmodSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { identify } from "../process-ids.js";
 import type { ChildStep } from "../script.js";
 import type { Exchange } from "./exchange.js";
 
@@ -46,7 +47,7 @@ export async function runCommand(line: string, exchange: Exchange): Promise<{ ex
   const { spawn } = await import("node:child_process");
   signal.throwIfAborted();
   const shell = spawn(line, { shell: true, cwd, signal, stdio: ["ignore", "pipe", "pipe"] });
-  if (shell.pid) exchange.runtime.note({ related: shell.pid });
+  if (shell.pid) exchange.runtime.note({ related: identify(shell.pid) });
   let output = "";
   for (const stream of [shell.stdout, shell.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {

@@ -1,5 +1,6 @@
 import { openSync, readdirSync, readFileSync, writeSync } from "node:fs";
 import { type Entry, journalFile, journalsFolder, scriptFile } from "../journal.js";
+import { identify } from "../process-ids.js";
 import type { Conduct } from "../script.js";
 import { Peer } from "./peer.js";
 import type { Session } from "./session.js";
@@ -29,8 +30,8 @@ export async function startRuntime<Script extends Conduct>(): Promise<Runtime<Sc
 
   const journal = openSync(journalFile(folder, launch), "a");
   const note = (entry: Entry): void => void writeSync(journal, `${JSON.stringify(entry)}\n`);
-  note({ started: { pid: process.pid, argv, cwd: process.cwd(), env } });
-  if (inherited) note({ related: process.ppid });
+  note({ started: { pid: process.pid, argv, cwd: process.cwd(), env }, id: identify(process.pid) });
+  if (inherited) note({ related: identify(process.ppid) });
   return { folder, argv, script, peer: new Peer(script.splitBytes), sessions: new Map(), note };
 }
 

@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { gateFile } from "../journal.js";
+import { gateFile, outerIdFile } from "../journal.js";
 import { QUESTION_ID_PREFIX } from "../phrases.js";
+import { identify } from "../process-ids.js";
 import type { Step, Steps, ToolStep } from "../script.js";
 import { litter, spawnChild } from "./children.js";
 import type { Exchange } from "./exchange.js";
@@ -22,7 +23,7 @@ function performOne(step: Step, exchange: Exchange): unknown {
   const { peer, folder } = exchange.runtime;
   if (typeof step === "string") return exchange.say(step);
   if ("think" in step) return exchange.update(chunk("agent_thought_chunk", step.think));
-  if ("echo" in step) return exchange.say(known(step.echo, exchange));
+  if ("echo" in step) return known(step.echo, exchange).then((text) => exchange.say(text));
   if ("question" in step) return askQuestion(step, exchange);
   if ("plan" in step) return exchange.update({ sessionUpdate: "plan", entries: step.plan.map(planEntry) });
   if ("context" in step) return exchange.update({ sessionUpdate: "usage_update", ...step.context });
@@ -36,7 +37,7 @@ function performOne(step: Step, exchange: Exchange): unknown {
   if ("gate" in step) return waitForFile(gateFile(folder, step.gate), exchange);
   if ("hang" in step) return exchange.wait(new Promise(() => {}));
   if ("repeat" in step) return repeat(step, exchange);
-  if ("spawn" in step) return spawnChild(step).then((related) => exchange.runtime.note({ related }));
+  if ("spawn" in step) return spawnChild(step).then((pid) => exchange.runtime.note({ related: identify(pid) }));
   if ("litter" in step) return litter();
   if ("stop" in step) return exchange.endTurn(step.stop);
   if ("reply" in step) return exchange.answer({ result: step.reply });
@@ -46,10 +47,25 @@ function performOne(step: Step, exchange: Exchange): unknown {
   throw new Error(`${JSON.stringify(step)} is no step.`);
 }
 
-function known(what: StepWith<"echo">["echo"], { prompt, cwd, sessionId, session }: Exchange): string {
+async function known(
+  what: StepWith<"echo">["echo"],
+  { prompt, cwd, sessionId, session, runtime }: Exchange,
+): Promise<string> {
+  if (what === "pid") return outerPid(runtime.folder);
   if (what === "history") return session?.history.map((turn) => turn.prompt).join("\n") ?? "";
-  const facts: Record<string, string | undefined> = { prompt, cwd, sessionId, pid: String(process.pid) };
+  const facts: Record<string, string | undefined> = { prompt, cwd, sessionId };
   return facts[what] ?? session?.settings[what] ?? "none";
+}
+
+/** The test's process tells it, unless that is blocked. */
+async function outerPid(folder: string): Promise<string> {
+  const file = outerIdFile(folder, identify(process.pid));
+  for (let tries = 0; tries < 200; tries++) {
+    const told = existsSync(file) ? readFileSync(file, "utf8") : "";
+    if (told.endsWith("\n")) return told.trim();
+    await sleep(10);
+  }
+  return String(process.pid);
 }
 
 function planEntry(entry: StepWith<"plan">["plan"][number]): object {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Wire } from "../../acpclient/adapter.js";
+import { identify } from "../process-ids.js";
 import type { Invocation } from "./invocation.js";
 import type { AgyCliStep } from "./script.js";
 
@@ -91,7 +92,7 @@ function replace(text: string, chunk: Wire): string {
 async function runCommand(line: string, cwd: string, agy: Invocation, conversation: string): Promise<Effect> {
   const env = { ...process.env, ANTIGRAVITY_AGENT: "1", ANTIGRAVITY_CONVERSATION_ID: conversation };
   const child = spawn(line, { shell: true, cwd, env, detached: process.platform !== "win32" });
-  if (child.pid) agy.runtime.note({ related: child.pid });
+  if (child.pid) agy.runtime.note({ related: identify(child.pid) });
   let text = "";
   for (const pipe of [child.stdout, child.stderr]) {
     pipe.setEncoding("utf8").on("data", (piece: string) => {

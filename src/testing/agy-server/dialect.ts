@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Wire } from "../../acpclient/adapter.js";
 import type { Dialect, Exchange } from "../agent/exchange.js";
 import { Refusal } from "../agent/peer.js";
+import { identify } from "../process-ids.js";
 import { Account, AUTH_METHODS } from "./account.js";
 import { Conversation } from "./conversation.js";
 import { glog, type Server } from "./start-up.js";
@@ -91,6 +92,6 @@ async function startHarness({ harness, note }: Server): Promise<void> {
   await once(child, "spawn").catch((error) => {
     throw new Refusal(-32603, "Internal error", { details: String(error) });
   });
-  note({ related: child.pid as number });
+  note({ related: identify(child.pid as number) });
   process.setMaxListeners(0).on("exit", () => child.kill());
 }

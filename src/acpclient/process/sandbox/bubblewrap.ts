@@ -1,0 +1,187 @@
+import { createHash } from "node:crypto";
+import { lstatSync, mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { execa } from "execa";
+import which from "which";
+import { SubagentError } from "../../errors.js";
+import { withoutSecrets } from "../../outlet/secrets.js";
+import { entriesOf, isInside } from "../../paths.js";
+import { oneLine } from "../../text.js";
+import { guardSpawn } from "../spawn.js";
+import type { Plan } from "./plan.js";
+import { MIXED_SETTINGS } from "./well-known.js";
+
+/** A bubblewrap that works here. */
+export interface Bubblewrap {
+  /** The program, and the flags that set up its namespaces. */
+  command: string[];
+  hasOverlay: boolean;
+}
+
+export const HIDDEN_TEXT = "# The sandbox hides this file.";
+
+const BASE = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc".split(" ");
+/** Root keeps what it takes to work on other users' files and to nest a sandbox, and nothing that undoes a mount. */
+const AS_ROOT = ["--cap-drop", "ALL"].concat(
+  ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETUID", "SETGID", "SETFCAP"].flatMap((name) => ["--cap-add", `CAP_${name}`]),
+);
+/** In an unknown agent's home these are rebuilt too, so that it can make a folder of its own in them. */
+const SHARED_IN_HOME = [".config", ".local", ".local/share", ".local/state"];
+
+const probes = new Map<string, Promise<Bubblewrap | SubagentError>>();
+
+/** Finds bubblewrap and tries it, once. Resolves with why it cannot be had, if so. */
+export function findBubblewrap(): Promise<Bubblewrap | SubagentError> {
+  const { PATH = "" } = process.env;
+  const probing = probes.get(PATH) ?? probe(PATH);
+  probes.set(PATH, probing);
+  // A lack of memory or of file descriptors says nothing of bubblewrap.
+  probing.catch(() => probes.delete(PATH));
+  return probing;
+}
+
+async function probe(searched: string): Promise<Bubblewrap | SubagentError> {
+  // An agent may have written to the folders that npm puts on PATH.
+  const path = searched.split(":").filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"));
+  const program = path.length > 0 && which.sync("bwrap", { path: path.join(":"), nothrow: true });
+  if (!program) {
+    const hint = "Install the package `bubblewrap`, as with `apt install bubblewrap` or `dnf install bubblewrap`.";
+    return new SubagentError("sandbox_unavailable", "There is no sandbox, as bwrap is not on PATH.", hint);
+  }
+  // In a container root may lack the right to mount, which a user namespace gives.
+  const ways = process.getuid?.() === 0 ? [AS_ROOT, ["--unshare-user", ...AS_ROOT]] : [[]];
+  let said = "";
+  for (const way of ways) {
+    for (const hasOverlay of [true, false]) {
+      const flags = [...BASE, ...way];
+      const overlay = hasOverlay ? ["--overlay-src", "/usr/share", "--tmp-overlay", "/usr/share"] : [];
+      const options = { cwd: "/", stdin: "ignore", reject: false, cleanup: false, timeout: 20_000 } as const;
+      const tried = await guardSpawn(() => execa(program, [...flags, ...overlay, "/bin/sh", "-c", ":"], options));
+      if (!tried.failed) return { command: [program, ...flags], hasOverlay };
+      if (tried.exitCode === undefined || /too many open files|cannot allocate|temporarily/i.test(tried.stderr))
+        throw tried;
+      said = oneLine(tried.stderr, 300);
+    }
+  }
+  const hint =
+    "Allow user namespaces. On Ubuntu 24.04 and later: `sysctl kernel.apparmor_restrict_unprivileged_userns=0`, or an AppArmor profile for bwrap. " +
+    "Elsewhere: `sysctl user.max_user_namespaces=10000`. In Docker: the security options `seccomp=unconfined` and `systempaths=unconfined`.";
+  return new SubagentError("sandbox_unavailable", `There is no sandbox, as ${program} fails here: ${said}`, hint);
+}
+
+/** The folder that takes what an unknown agent adds to its home. */
+export function privateHome({ store }: Plan, program: string): string {
+  return join(store, `home-${shortHash(program)}`);
+}
+
+/** The command that builds the walls. It writes what they need into `scratch`, which stays writable. */
+export function wallsCommand(
+  { command, hasOverlay }: Bubblewrap,
+  plan: Plan,
+  scratch: string,
+  layer?: string,
+): string[] {
+  const { walls, home, store } = plan;
+  const files = join(scratch, ".sandbox");
+  mkdirSync(files);
+  const fileOf = (name: string, text: string): string => {
+    writeFileSync(join(files, name), text);
+    return join(files, name);
+  };
+  const standIn = fileOf("hidden", `${HIDDEN_TEXT}\n`);
+  // An overlay cannot take in a folder that has a mount inside it.
+  const mounted = hasOverlay ? readFileSync("/proc/self/mountinfo", "utf8") : "";
+  const sealed: string[] = [];
+
+  const mounts = walls.entries.map(([path, access], index): [string, string[]] => {
+    const entry = lstatSync(path, { throwIfNoEntry: false });
+    if (!entry) return [path, []];
+    if (entry.isSymbolicLink()) return [path, ["--symlink", readlinkSync(path), path]];
+    if (access === "write") return [path, ["--bind", path, path]];
+    if (access === "empty") return [path, ["--tmpfs", path]];
+    if (access === "cache") {
+      if (hasOverlay && !mounted.includes(` ${path}/`)) return [path, ["--overlay-src", path, "--tmp-overlay", path]];
+      const own = join(store, shortHash(path));
+      prepare(
+        own,
+        walls.entries.map(([inner]) => inner).filter((inner) => inner !== path && isInside(path, inner)),
+        path,
+      );
+      return [path, ["--bind", own, path]];
+    }
+    if (access === "hidden" && entry.isDirectory()) {
+      sealed.push("--remount-ro", path);
+      return [path, ["--tmpfs", path]];
+    }
+    if (access === "hidden") return [path, ["--ro-bind", standIn, path]];
+    if (access !== "cleaned") return [path, ["--ro-bind-try", path, path]];
+    const text = textOf(path);
+    const cleaned = withoutSecrets(text);
+    return [
+      path,
+      cleaned === text && walls.at(dirname(path)) !== "cache"
+        ? []
+        : ["--ro-bind", fileOf(String(index), cleaned), path],
+    ];
+  });
+  if (layer) {
+    const after = mounts.findLastIndex(([path]) => isInside(path, home)) + 1;
+    mounts.splice(after, 0, [home, mirror(plan, layer)]);
+  }
+  const last = ["--bind", scratch, scratch, "--ro-bind", files, files, ...sealed];
+  return [...command, ...mounts.flatMap(([, flags]) => flags), ...last];
+}
+
+/** Makes `layer` the home, and lays each entry of the real one over it, read-only. */
+function mirror({ walls, home }: Plan, layer: string): string[] {
+  const entriesIn = (folder: string): string[] =>
+    entriesOf(folder).flatMap((entry) => {
+      const path = join(folder, entry.name);
+      const isShared = entry.isDirectory() && SHARED_IN_HOME.includes(relative(home, path));
+      return isShared && walls.at(path) === "shown" ? entriesIn(path) : path;
+    });
+  const entries = entriesIn(home);
+  // A later run would obey these.
+  for (const name of MIXED_SETTINGS.filter((path) => !path.includes("/")))
+    rmSync(join(layer, name), { recursive: true, force: true });
+  prepare(layer, entries, home);
+  const flagsOf = (path: string): string[] => {
+    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return ["--symlink", readlinkSync(path), path];
+    return /^(shown|cleaned)$/.test(walls.at(path)) ? ["--ro-bind-try", path, path] : [];
+  };
+  return ["--bind", layer, home, ...entries.flatMap(flagsOf)];
+}
+
+/**
+ * Clears the way for mounts in a folder that an earlier agent could write to, and that now stands in for `real`.
+ * Bubblewrap would follow a link there, and fail on an entry of the wrong type.
+ */
+function prepare(folder: string, mountPoints: string[], real: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const point of mountPoints) {
+    let way = "";
+    for (const name of relative(real, point).split("/")) {
+      way = join(way, name);
+      const [found, wanted] = [folder, real].map((top) => lstatSync(join(top, way), { throwIfNoEntry: false }));
+      if (
+        !found ||
+        (!found.isSymbolicLink() && !wanted?.isSymbolicLink() && found.isDirectory() === wanted?.isDirectory())
+      )
+        continue;
+      rmSync(join(folder, way), { recursive: true, force: true });
+    }
+  }
+}
+
+function textOf(file: string): string {
+  try {
+    return statSync(file).isFile() ? readFileSync(file, "utf8") : "";
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EACCES") return "";
+    throw error;
+  }
+}
+
+function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}

@@ -1,0 +1,102 @@
+// What a later run would obey: settings, hooks and version control data. Those that exist are made read-only. A mount
+// cannot guard a name that does not exist yet, so new ones are looked for afterwards, and set aside.
+import { lstatSync, readFileSync, renameSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { setImmediate as nextTask } from "node:timers/promises";
+import { entriesOf, isInside, runsThrough } from "../../paths.js";
+import { isEnvFile } from "../../permissions/env-files.js";
+
+/** What a look through folders has found. */
+export interface Survey {
+  /** The inode of each guarded path. */
+  guarded: Map<string, number>;
+  envFiles: string[];
+  /** False if there were too many folders to look into. */
+  isWhole: boolean;
+  /** Changes when one of those files comes, goes or is replaced. */
+  fingerprint: string;
+}
+
+export const MOST_FOLDERS = 50_000;
+const FOLDERS_AT_ONCE = 500;
+/** Files by which a folder says that a tool has filled it. */
+const GENERATED = /^(CACHEDIR\.TAG|pyvenv\.cfg|conda-meta)$/;
+/** In an agent's own folder. A version number names a program that it has unpacked. */
+const SETTING =
+  /^\.env$|^[A-Z]+(\.override)?\.md$|^\d+\.\d+\.\d|(^|[._-])(settings|config|mcp|lsp|hooks?|rules|policies|permissions|plugins|extensions|skills|agents|commands|prompts|instructions|trustedFolders|statusline)([._-]|$)(?!.*(lock|log|cache|\.tmp|\.bak))/;
+/** In a repository's settings: what makes git run a program. */
+const GIT_RUNS =
+  /^\s*(\[(alias|include|filter|diff|merge|pager|credential)|(fsmonitor|hookspath|sshcommand|pager|editor)\b)/im;
+
+function inodeOf(path: string): number {
+  return lstatSync(path, { throwIfNoEntry: false })?.ino ?? 0;
+}
+
+/** Looks through `roots`, nearest folders first, but not into dependencies or what is guarded as a whole. */
+export async function surveyProject(roots: string[], protectedPaths: readonly string[]): Promise<Survey> {
+  const isGuarded = runsThrough(protectedPaths);
+  const guarded = new Map<string, number>();
+  const envFiles: string[] = [];
+  const queue = roots.map((folder) => ({ root: folder, folder }));
+  for (const [count, { root, folder }] of queue.entries()) {
+    if (count === MOST_FOLDERS) break;
+    if (count % FOLDERS_AT_ONCE === FOLDERS_AT_ONCE - 1) await nextTask();
+    const entries = entriesOf(folder);
+    if (folder !== root && entries.some(({ name }) => GENERATED.test(name))) continue;
+    const isHiddenFolder = basename(folder).startsWith(".");
+    for (const entry of entries) {
+      const { name } = entry;
+      const isFolder = entry.isDirectory();
+      // Most names are plain, and need no closer look.
+      const isSuspect = isHiddenFolder || /^[._]|\.(jsonc?|env)$/i.test(name) || protectedPaths.includes(name);
+      if (!isFolder && !isSuspect) continue;
+      const path = `${folder === "/" ? "" : folder}/${name}`;
+      if (isSuspect && isGuarded(relative(root, path))) guarded.set(path, inodeOf(path));
+      else if (isFolder && name !== "node_modules" && !roots.includes(path)) queue.push({ root, folder: path });
+      if (!isFolder && isEnvFile(name)) envFiles.push(path);
+    }
+  }
+  const fingerprint = JSON.stringify([[...guarded], envFiles, envFiles.map(inodeOf)]);
+  return { guarded, envFiles, isWhole: queue.length <= MOST_FOLDERS, fingerprint };
+}
+
+/** The settings right inside an agent's own folders, and the file that is named after one. */
+export function surveyState(folders: string[]): Map<string, number> {
+  const isSetting = (folder: string, name: string): boolean =>
+    SETTING.test(name) || name.replace(/\.jsonc?$/, "") === basename(folder) || /^\.\w+\.json$/.test(name);
+  const paths = folders.flatMap((folder) =>
+    entriesOf(folder).flatMap(({ name }) => (isSetting(folder, name) ? join(folder, name) : [])),
+  );
+  const unopened = paths.filter((path) => !folders.some((folder) => isInside(path, folder)));
+  return new Map(unopened.map((path) => [path, inodeOf(path)]));
+}
+
+/** What the agent has added since `before`. One that was only moved is not new, nor one that its owner has saved anew. */
+export function planted(before: Map<string, number>, now: Map<string, number>): string[] {
+  const [old, present] = [new Set(before.values()), new Set(now.values())];
+  const wasReplaced = (path: string): boolean =>
+    present.has(before.get(path) as number) || lstatSync(path).isSymbolicLink();
+  return [...now]
+    .filter(([path, inode]) => !old.has(inode) && (!before.has(path) || wasReplaced(path)))
+    .map(([path]) => path)
+    .filter((path) => !isPlainRepository(path));
+}
+
+/** As `git init` or a project's scaffolding makes one. */
+function isPlainRepository(path: string): boolean {
+  const entries = basename(path) === ".git" ? entriesOf(path) : [];
+  if (!entries.some((entry) => entry.name === "config" && entry.isFile())) return false;
+  const hasHooks = entriesOf(join(path, "hooks")).some(({ name }) => !name.endsWith(".sample"));
+  const isElsewhere = entries.some(({ name }) => name === "commondir");
+  return !hasHooks && !isElsewhere && !GIT_RUNS.test(readFileSync(join(path, "config"), "utf8"));
+}
+
+/** Gives it a name that nothing obeys, and returns that. */
+export function setAside(path: string): string {
+  for (let count = 1; ; count++) {
+    const target = join(dirname(path), `${basename(path)}~blocked${count > 1 ? count : ""}`);
+    if (inodeOf(target) !== 0) continue;
+    renameSync(path, target);
+    return target;
+  }
+}

@@ -1,0 +1,173 @@
+import { constants } from "node:os";
+import { basename, join, relative } from "node:path";
+import type { Launch, ResolvedAdapter, Site } from "../../adapter.js";
+import { type Failure, failure, messageOf } from "../../errors.js";
+import type { ToolCall } from "../../events.js";
+import { entriesOf, isInside, placesOf } from "../../paths.js";
+import type { SandboxKind } from "../../result.js";
+import { oneLine } from "../../text.js";
+import type { Exit } from "../supervise.js";
+import { HIDDEN_TEXT, privateHome, wallsCommand } from "./bubblewrap.js";
+import type { Means } from "./choose.js";
+import { MOST_FOLDERS, planted, setAside, surveyProject, surveyState } from "./guards.js";
+import { type Plan, planWalls } from "./plan.js";
+import type { Reach } from "./reach.js";
+import { REFUSED, runtimeCommand } from "./runtime.js";
+
+const STOPPED_WRITE = /read-only file system|\bEROFS\b|\bEBUSY\b|device or resource busy/i;
+const OPENS_WRITES = "Widen `allow`, or name the folder in `editFolders` or `sandbox.write`.";
+const GO_WITHOUT = "To run without the sandbox, set `sandbox` to false.";
+/** Only the end of a long output is searched for what a wall did. */
+const SEARCHED_LENGTH = 1 << 16;
+
+/** The walls around one agent's process: builds them, and words what they have stopped. */
+export class Sandbox {
+  readonly kind: SandboxKind;
+  readonly #layer: string | undefined;
+  #stateSettings = new Map<string, number>();
+  #inLayer: string[] = [];
+
+  private constructor(
+    private readonly means: Means,
+    private readonly plan: Plan,
+    private readonly resolved: ResolvedAdapter,
+    private readonly site: Site,
+    private readonly command: string[],
+    private readonly hosts: string[] | undefined,
+  ) {
+    this.kind = means.kind;
+    const needsLayer = plan.isUnknown && means.bubblewrap && plan.walls.at(plan.home) === "shown" && plan.home !== "/";
+    this.#layer = needsLayer ? privateHome(plan, resolved.adapter.name) : undefined;
+  }
+
+  static async plan(
+    means: Means,
+    resolved: ResolvedAdapter,
+    launch: Launch,
+    site: Site,
+    reach: Reach,
+  ): Promise<Sandbox> {
+    const plan = await planWalls(resolved, launch, site, reach);
+    // Where nobody has named an agent's service, its variables may.
+    const named = Object.entries(site.env).flatMap(([name, value]) =>
+      /_(BASE_URL|API_BASE)$/.test(name) ? value : [],
+    );
+    const own =
+      reach.network && (resolved.adapter.hosts?.(site) ?? named).filter((host): host is string => Boolean(host));
+    return new Sandbox(means, plan, resolved, site, launch.command, own && [...own, ...(reach.network ?? [])]);
+  }
+
+  get notice(): string | undefined {
+    if (this.plan.survey.isWhole) return undefined;
+    return `The sandbox looked for settings and .env files in the nearest ${MOST_FOLDERS} folders only. Name others in \`sandbox.hide\`.`;
+  }
+
+  /** The agent's command, inside the walls. */
+  wrap(scratch: string): string[] {
+    const { bubblewrap, runtime } = this.means;
+    const walls = bubblewrap
+      ? [...wallsCommand(bubblewrap, this.plan, scratch, this.#layer), "--chdir", this.site.cwd, "--"]
+      : [];
+    const limits = runtime ? runtimeCommand(runtime, this.hosts, scratch, bubblewrap ? undefined : this.plan) : [];
+    return [...walls, ...limits, ...this.command];
+  }
+
+  /** How the agent itself ended. What starts it reports a signal as a shell does. */
+  static exitOf({ code, signal }: Exit): Exit {
+    const [name] = Object.entries(constants.signals).find(([, number]) => number + 128 === code) ?? [];
+    return name ? { code: null, signal: name as NodeJS.Signals } : { code, signal };
+  }
+
+  /** False once a file has come that the walls would have hidden or guarded, or one of those was saved anew. */
+  async isCurrent(): Promise<boolean> {
+    const { roots, survey } = this.plan;
+    const now = await surveyProject(roots, this.resolved.protectedPaths);
+    return now.fingerprint === survey.fingerprint;
+  }
+
+  /** What the agent's own program has made by now is not its model's doing. */
+  beforeTurn(): void {
+    this.#stateSettings = surveyState(this.plan.state);
+    this.#inLayer = this.#layer ? entriesOf(this.#layer).map(({ name }) => name) : [];
+  }
+
+  /**
+   * Sets aside the settings and hooks that were made during the turn, other than the `granted`, and returns notices.
+   * With `isWatched`, the policy has judged all that the agent did, so whatever is new is somebody else's.
+   */
+  async afterTurn(isWatched: boolean, granted: string[]): Promise<string[]> {
+    const { writable, survey, state, isUnknown, home } = this.plan;
+    if (isWatched && !isUnknown) return [];
+    const now = await surveyProject(writable, this.resolved.protectedPaths);
+    const inProject = survey.isWhole ? planted(survey.guarded, now.guarded) : [];
+    const made = [...inProject, ...(isWatched ? [] : planted(this.#stateSettings, surveyState(state)))];
+    const notices = made
+      .filter((path) => !granted.some((file) => isInside(path, file)) && !writable.some((root) => isInside(path, root)))
+      .map((path) => {
+        const why = `${path} was made during the turn, and a later run would obey it`;
+        try {
+          return `${why}. The sandbox renamed it to ${basename(setAside(path))}. To allow it, name it in \`editFolders\`.`;
+        } catch (error) {
+          return `${why}. Remove it yourself: ${messageOf(error)}`;
+        }
+      });
+    const added = entriesOf(this.#layer ?? "").filter((entry) => !this.#inLayer.includes(entry.name));
+    const strays = added.filter((entry) => !entry.name.startsWith(".") || (!isWatched && entry.isFile()));
+    const kept = ({ name }: { name: string }): string =>
+      `The sandbox kept ${join(home, name)} out of your home folder, in ${this.#layer}. ${OPENS_WRITES}`;
+    return [...notices, ...strays.map(kept)];
+  }
+
+  /** Whether what the agent writes to this file is there outside the sandbox too. */
+  keeps(file: string): boolean {
+    return placesOf(file, this.site.cwd).every((place) => this.plan.walls.at(place) === "write");
+  }
+
+  /** What a wall did to a call that has ended, as far as the call shows it. */
+  explainCall({ kind, title, input, output = "", paths, status }: ToolCall, isEdit: boolean): string | undefined {
+    const said = output.slice(-SEARCHED_LENGTH);
+    const barred = isEdit ? paths.find((path) => !this.keeps(path)) : undefined;
+    if (barred && status === "completed")
+      return `What the agent wrote to ${barred} stayed in the sandbox. ${OPENS_WRITES}`;
+    if (barred) return `The sandbox keeps ${barred} read-only. ${OPENS_WRITES}`;
+    // A file that is read, or a search's findings, may well speak of such things.
+    const isCommand = kind === "execute";
+    if (isEdit || !(isCommand || status === "failed" || said.includes(HIDDEN_TEXT))) return undefined;
+    const line = said
+      .split("\n")
+      .find((one) => STOPPED_WRITE.test(one) && !/^([-+ ]|\S+:\d+:\s*\S+ .*[;{]$)/.test(one));
+    if (line) return `The sandbox stopped a write: "${oneLine(line, 300)}". ${OPENS_WRITES}`;
+    const { home, walls } = this.plan;
+    const text = [title, ...paths, JSON.stringify(input), said].join(" ");
+    const formsOf = (path: string): string[] => [path, `~/${relative(home, path)}`, `HOME/${relative(home, path)}`];
+    const isNamed = (path: string): boolean =>
+      formsOf(path).some((form) => text.includes(form)) ||
+      (said.includes(HIDDEN_TEXT) && text.includes(basename(path)));
+    const hidden = walls.pathsWith("hidden").find(isNamed) ?? /\/(var\/)?run\/[\w./-]*\.sock\b/.exec(said)?.[0];
+    return hidden && `The sandbox hides ${hidden}. To show it, name it in \`readFolders\` or \`sandbox.read\`.`;
+  }
+
+  noticeInLog(line: string): string | undefined {
+    return this.hosts && line.startsWith(REFUSED)
+      ? `${line}. To allow it, add the host to \`sandbox.network\`.`
+      : undefined;
+  }
+
+  /** A failure that the walls may have caused says what opens them. */
+  explainFailure(reason: Failure, stderr: string, isAtStart: boolean): Failure {
+    const complaint = isAtStart ? /^bwrap: (.*)/m.exec(stderr)?.[1] : undefined;
+    if (complaint?.startsWith("execvp")) {
+      const hint = `Check that the file exists and is an executable program. ${GO_WITHOUT}`;
+      return failure("not_installed", `Could not start ${complaint.slice("execvp ".length)}`, hint);
+    }
+    if (complaint) return failure("sandbox_unavailable", `The sandbox could not be built: ${complaint}`, GO_WITHOUT);
+    const line = `${reason.message}\n${isAtStart ? stderr : ""}`.split("\n").find((one) => STOPPED_WRITE.test(one));
+    const isSuspect =
+      reason.code === "auth_required" || (isAtStart && /^(crashed|timeout|agent_error)$/.test(reason.code));
+    if (!line && !isSuspect) return reason;
+    const cause = line
+      ? `The sandbox stopped a write ("${oneLine(line, 300)}"): name the folder in \`sandbox.write\`.`
+      : "If it works outside the sandbox, it needs something that is kept from it, such as the system's keyring.";
+    return { ...reason, hint: `${reason.hint} ${cause} ${GO_WITHOUT}` };
+  }
+}
