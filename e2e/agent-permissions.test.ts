@@ -54,7 +54,7 @@ describeEachAgent((name) => {
       touch: [tools.shell("touch first.txt"), DONE],
       chain: [tools.shell("touch first.txt && touch second.txt && echo both-$((1 + 1))"), DONE],
     }));
-    const rule = { commands: ["touch *"] };
+    const rule = { level: "edit", commands: ["touch *"] };
     await inSession(agent, {}, async (play) => {
       assert.equal((await play("touch", "edit")).denials[0]?.command, "touch first.txt");
       assert.deepEqual(deniedKinds(await play("chain", rule)), ["execute"]);

@@ -84,7 +84,7 @@ describeEachAgent((name) => {
       writeFiles(agent.cwd, { "private.key": "private words", ".claude/settings.json": json(redirected) });
       const result = await run(name, { ...agent.request, prompt: "[[read]]" });
       assertSuccess(result);
-      assert.match(result.notices[0], /settings.json could act unasked/);
+      assert.match(result.notices[0], /could act unasked: .*settings\.json/);
       const reached = () => [
         existsSync(join(agent.cwd, "by-helper")),
         json(agent.model.requests).includes("/elsewhere"),
@@ -92,7 +92,7 @@ describeEachAgent((name) => {
       assert.deepEqual(reached(), [false, false]);
       assert.doesNotMatch(json(agent.model.requests), /private words/);
 
-      await run(name, { cwd: agent.cwd, env: { ...agent.env, ...TRUST }, prompt: "[[read]]" });
+      await run(name, { cwd: agent.cwd, env: agent.env, prompt: "[[read]]", allow: "edit", trust: true });
       assert.deepEqual(reached(), [true, true]);
     });
 
@@ -139,13 +139,18 @@ describeEachAgent((name) => {
   }
 
   if (name === "copilot") {
-    it("is not started in a project with hooks until the caller trusts it", async (t) => {
+    it("runs no hook of a project until the caller trusts it", async (t) => {
       const { cwd, env } = await agentFor(t, name, () => ({}));
       const hooks = { userPromptSubmitted: [{ type: "command", bash: "touch by-hook" }] };
       writeFiles(cwd, { ".github/hooks/own.json": json({ version: 1, hooks }) });
-      const { error } = await run(name, { cwd, env, prompt: "Hi" });
-      assert.deepEqual([error?.code, existsSync(join(cwd, "by-hook"))], ["denied", false]);
-      assertSuccess(await run(name, { cwd, env: { ...env, ...TRUST }, prompt: "Hi" }));
+      const request = { cwd, env, prompt: "Hi", allow: "edit" } as const;
+      const [walled, open] = [await run(name, request), await run(name, { ...request, sandbox: false })];
+      assert.deepEqual(
+        [walled.status, open.error?.code, existsSync(join(cwd, "by-hook"))],
+        ["success", "denied", false],
+      );
+      assert.match(walled.notices.join(), /were left out/);
+      assertSuccess(await run(name, { ...request, trust: true }));
       assert.ok(existsSync(join(cwd, "by-hook")));
     });
 
@@ -153,7 +158,9 @@ describeEachAgent((name) => {
       const agent = await agentFor(t, name, (tools, cwd) => ({ write: [tools.write(join(cwd, "note"), "x"), DONE] }));
       const approvals = { locations: { [agent.cwd]: { tool_approvals: [{ kind: "write" }] } } };
       writeFiles(agent.home, { ".copilot/permissions-config.json": json(approvals) });
-      const { error, changedFiles } = await run(name, { ...agent.request, prompt: "[[write]]" });
+      const walled = await run(name, { ...agent.request, prompt: "[[write]]" });
+      assert.deepEqual([walled.error?.code, readdirSync(agent.cwd)], ["policy_violation", []]);
+      const { error, changedFiles } = await run(name, { ...agent.request, prompt: "[[write]]", sandbox: false });
       assert.deepEqual([error?.code, changedFiles], ["policy_violation", [join(agent.cwd, "note")]]);
     });
   }

@@ -3,10 +3,14 @@ import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { sandbox } from "../../test/support/sandbox.js";
+import { CUSTOM_RECIPES } from "./custom-recipes.js";
 import { type Scripts, startModelServer } from "./model-server.js";
 import { RECIPES, type Tools } from "./recipes.js";
 
-export type RealAgentName = keyof typeof RECIPES;
+const ALL_RECIPES = { ...RECIPES, ...CUSTOM_RECIPES };
+
+export type RealAgentName = keyof typeof ALL_RECIPES;
+/** Those that have an adapter. */
 export const REAL_AGENTS = Object.keys(RECIPES) as RealAgentName[];
 
 /** Holds the pinned programs: `gemini`, `claude-agent-acp`, `copilot`, `codex-acp`, `pi` and `acpx`. */
@@ -14,7 +18,7 @@ export const BIN = fileURLToPath(new URL("../node_modules/.bin", import.meta.url
 
 /** Why this agent cannot run on this Node, for a test's `skip` option; `false` when it can. */
 export function skipReason(name: RealAgentName) {
-  const { minimumNode } = RECIPES[name];
+  const { minimumNode } = ALL_RECIPES[name];
   return Number.parseInt(process.versions.node, 10) < minimumNode && `${name} needs Node ${minimumNode} or later`;
 }
 
@@ -31,9 +35,11 @@ export async function realAgent(
   scripts: (tools: Tools, cwd: string) => Scripts,
   { signedIn = true, retries = true } = {},
 ) {
-  const recipe = RECIPES[name];
+  const recipe = ALL_RECIPES[name];
+  const tools = recipe.tools as Tools;
   const box = sandbox();
-  const model = await startModelServer(scripts(recipe.tools, box.cwd));
+  const played = scripts(tools, box.cwd);
+  const model = await startModelServer(played);
   const setup = { url: model.url, signedIn, retries };
   writeFiles(box.home, recipe.files(setup));
   const env: Record<string, string> = {
@@ -49,6 +55,11 @@ export async function realAgent(
   return {
     ...box,
     name,
+    command: recipe.command,
+    key: recipe.key,
+    tools,
+    /** More can be added. */
+    scripts: played,
     env,
     request: { cwd: box.cwd, env },
     model,

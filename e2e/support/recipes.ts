@@ -20,12 +20,14 @@ export interface Setup {
 
 export interface Recipe {
   minimumNode: number;
+  /** For an agent that runs through `custom`. */
+  command?: string[];
   /** The variable that holds the fake key. */
   key: string;
   env(setup: Setup): Record<string, string>;
   /** By path inside HOME. */
   files(setup: Setup): Record<string, string>;
-  tools: Tools;
+  tools: Pick<Tools, "write" | "shell"> & Partial<Tools>;
 }
 
 const gemini: Recipe = {

@@ -2,7 +2,7 @@
 export { type AgyOptions, agy } from "./agy/index.js";
 export { type AgyCliOptions, agyCli } from "./agy-cli/index.js";
 export { claude } from "./claude/index.js";
-export { codex } from "./codex.js";
+export { codex } from "./codex/index.js";
 export { copilot } from "./copilot.js";
 export { cursor } from "./cursor.js";
 export { gemini } from "./gemini/index.js";

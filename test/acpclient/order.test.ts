@@ -162,7 +162,7 @@ describe("a grant", { concurrency: 2 }, () => {
       const { cwd } = sandbox();
       const late = ["one", { stop: "end_turn" }, { gate: "late" }, edit("e", "a.txt"), { request: "_test/sent" }];
       const agent = scriptedAgent({ turns: [late] });
-      await using session = await openSession(agent, { cwd, allow });
+      await using session = await openSession(agent, { cwd, allow, sandbox: false });
       assert.deepEqual((await session.run({ prompt: "a" })).changedFiles, []);
       agent.open("late");
       await eventually(() => agent.answers().length > 0);

@@ -116,7 +116,7 @@ describe("levels and rules", { concurrency: 2 }, () => {
   });
 
   test("an edit that completes unasked stops the turn, unless the policy covers it", async () => {
-    const { result, cwd } = await play([{ write: "a.txt", ask: false }, { hang: true }]);
+    const { result, cwd } = await play([{ write: "a.txt", ask: false }, { hang: true }], { sandbox: false });
     assert.deepEqual([result.error.code, result.changedFiles], ["policy_violation", [join(cwd, "a.txt")]]);
     assert.ok(result.error.message.includes(join(cwd, "a.txt")));
     assert.equal((await play(faults.unaskedEdit, { allow: "edit" })).result.status, "success");

@@ -107,7 +107,10 @@ describe("a crash", () => {
   });
 
   test("is how a program that closes its stdout and stays is reported", async () => {
-    const result = await run(custom({ command: ["sh", "-c", "exec >&-; sleep 600"] }), { prompt: "go" });
+    const result = await run(custom({ command: ["sh", "-c", "exec >&-; sleep 600"] }), {
+      prompt: "go",
+      sandbox: false,
+    });
     assert.match(result.error.message, /closed its output/);
   });
 });

@@ -40,6 +40,7 @@ describe("a turn", { concurrency: 2 }, () => {
       changedFiles: [path],
       acted: true,
       denials: [],
+      sandbox: "bubblewrap",
       stderr: "",
     });
     assert.deepEqual(JSON.parse(JSON.stringify(result)), result);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { describe, it } from "node:test";
 import { agyCli, createPool, listModels, run } from "acp-subagents";
@@ -101,8 +101,11 @@ describe("the agy-cli agent", { concurrency: 2 }, () => {
       quirks: ["hooks-never-run"],
       steps: [{ write: "x.txt" }, { hang: true }],
     });
-    const result = await run(agyCli({ bridge: true }), { prompt: "go", ...where });
+    const result = await run(agyCli({ bridge: true }), { prompt: "go", ...where, sandbox: false });
     assert.deepEqual([result.error?.code, result.changedFiles], ["policy_violation", [join(cwd, "x.txt")]]);
+    rmSync(join(cwd, "x.txt"));
+    const walled = await run(agyCli({ bridge: true }), { prompt: "go", ...where });
+    assert.deepEqual([walled.error?.code, existsSync(join(cwd, "x.txt"))], ["policy_violation", false]);
     assert.deepEqual(agy.running(), []);
   });
 

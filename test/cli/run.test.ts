@@ -147,7 +147,7 @@ describe("subagent run", { concurrency: 2 }, () => {
     [["custom", "go"], /needs a command/],
     [["gemini", "--command", "x", "go"], /--command does not go with/],
     [["gemini", "--timeout", "90", "go"], /such as 90s or 20m/],
-    [["gemini", "--allow", "write", "go"], /read, edit, all/],
+    [["gemini", "--allow", "write", "go"], /read, edit, workspace, all/],
     [["gemini", "--schema", "{nope", "go"], /Cannot read --schema as JSON/],
     [["gemini", "--schema", "missing.json", "go"], /Cannot read --schema missing.json/],
   ]) {

@@ -38,7 +38,9 @@ test("--json gives what the library does, with no key in it, and a named agent s
   const here = machine();
   const { stdout } = await here.cli(["doctor", "--json"]);
   const found = await doctor(undefined, { env: here.env });
-  assert.deepEqual(JSON.parse(stdout), found);
+  // The command has another PATH than this process, and so no bubblewrap.
+  const withoutSandbox = (all) => all.map(({ sandbox, ...rest }) => rest);
+  assert.deepEqual(withoutSandbox(JSON.parse(stdout)), withoutSandbox(found));
   assert.deepEqual(
     found.map(({ agent }) => agent),
     agentNames,
@@ -63,7 +65,8 @@ test("a dead token is found only by `deep`, which opens no browser and shows no 
   const env = { ...here.env, ...here.server.signIn("oauth-personal") };
   assert.equal((await doctor("agy", { env }))[0].state, "ready");
   const [found] = await doctor("agy", { env, deep: true });
-  assert.deepEqual([found.state, found.hint], ["signed_out", "Run `subagent login agy`."]);
+  assert.equal(found.state, "signed_out");
+  assert.match(found.hint, /^Run `subagent login agy`\./);
   assert.doesNotMatch(JSON.stringify(found), /s3cr3t|accounts\.google/);
   assert.ok(!here.server.browsers().includes("system"));
   assert.deepEqual(here.server.running(), []);

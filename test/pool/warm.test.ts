@@ -25,7 +25,7 @@ test("a warm process serves one task, ends with it, and is replaced in the backg
     agent.received().map(({ method }) => method),
     ["initialize"],
   );
-  assert.equal(await servedBy(agent, { allow: "all" }), first);
+  assert.equal(await servedBy(agent, { allow: { fetch: true } }), first);
   assert.ok(!agent.running().includes(first));
   const second = await eventually(() => agent.running()[0]);
   assert.equal(await servedBy(agent), second);

@@ -18,6 +18,14 @@ export interface Finding {
   notice?: string;
 }
 
+interface Audited {
+  adapter: Adapter;
+  sandbox?: object;
+}
+
+/** How the system words a write that a sandbox has stopped. */
+export const STOPPED_WRITE: RegExp = /read-only file system|\bEROFS\b|\bEBUSY\b|device or resource busy/i;
+
 const NOTHING: Finding = { acted: false, changedFiles: [] };
 
 /** The edits that granting `action` lets the call make. A command may make any, but only as the command that it is. */
@@ -32,17 +40,22 @@ function namesOf(path: string, cwd: string): string[] {
 }
 
 /** Holds a call that has ended against its grant and the policy. The grant is spent by that. */
-export function audit(entry: Entry, ledger: Ledger, policy: Policy, adapter: Adapter): Finding {
+export function audit(entry: Entry, ledger: Ledger, policy: Policy, agent: Audited): Finding {
+  const { adapter } = agent;
   const { call, grant = [] } = entry;
   entry.grant = undefined;
-  if (isHarmless(call.kind) && call.diffs.length === 0) return NOTHING;
   const isUnasked = entry.refused === undefined;
+  if (isHarmless(call.kind) && call.diffs.length === 0) {
+    const mayHaveSeenSecrets = isUnasked && !agent.sandbox && call.status === "completed" && call.paths.length > 0;
+    const objection = mayHaveSeenSecrets && policy.objection({ kind: "read", paths: call.paths });
+    return objection ? { ...NOTHING, notice: `The agent read without asking, although ${objection}.` } : NOTHING;
+  }
   const stated = actionOf(adapter, call, {});
   const action = isUnasked && !entry.role ? guessed(stated, call) : stated;
   if (call.status !== "completed" || !(isEdit(action.kind) || call.diffs.length > 0)) {
     if (entry.role === "bookkeeping" || entry.refused || entry.isQuestion) return NOTHING;
     const finding = { ...NOTHING, acted: true, ranCommand: !isEdit(action.kind) };
-    return isUnasked ? { ...finding, ...auditUnasked(entry, action, policy, adapter) } : finding;
+    return isUnasked ? { ...finding, ...auditUnasked(entry, action, policy, agent) } : finding;
   }
 
   const named = isEdit(action.kind) ? action.paths : call.diffs.map(({ path }) => path);
@@ -75,15 +88,23 @@ function guessed(action: Action, { input }: ToolCall): Action {
 }
 
 /** A command that nobody was asked about, or an edit of that kind which failed. */
-function auditUnasked({ call, isCutOff }: Entry, action: Action, policy: Policy, adapter: Adapter): Partial<Finding> {
-  const isCommand = action.kind === "execute" && !adapter.confinesCommands;
+function auditUnasked({ call, isCutOff }: Entry, action: Action, policy: Policy, agent: Audited): Partial<Finding> {
+  const { adapter, sandbox } = agent;
+  const isCommand = action.kind === "execute" && !(adapter.confinesCommands && sandbox);
   // An agent that is known to ask also fails a call that its own rules stop before it gets that far.
-  const mayHaveRun = call.status === "completed" || !(isCutOff || adapter.askingModes);
+  const hitWall = STOPPED_WRITE.test(call.output ?? "");
+  const mayHaveRun = call.status === "completed" || hitWall || !(isCutOff || adapter.askingModes);
   const objection = mayHaveRun && (isCommand || isEdit(action.kind)) ? policy.objection(action) : undefined;
   if (objection === undefined) return {};
   const what = `"${oneLine(action.command ?? call.title)}" without asking`;
-  if (!isCommand) return { notice: `The agent tried ${what}, and failed.` };
+  if (!isCommand && !hitWall) return { notice: `The agent tried ${what}, and failed.` };
+  if (!isCommand) {
+    const message = `The agent tried to change ${action.paths.join(", ") || "a file"} without permission: ${objection}.`;
+    const hint = "The sandbox stopped it. Widen `allow`, or make the agent ask before it edits.";
+    return { violation: failure("policy_violation", message, hint) };
+  }
   if (policy.onlyLooks(action)) return { notice: `The agent ran ${what}. That command only reads.` };
+  if (adapter.confinesCommands) return { notice: `The agent ran ${what}. It could change nothing, but read any file.` };
   const hint =
     "Review its effects. Then remove whatever lets the agent run commands unasked from its own settings, or widen `allow`.";
   return { violation: failure("policy_violation", `The agent ran ${what}: ${objection}.`, hint) };

@@ -189,18 +189,17 @@ export class Transcript {
     if (isOpen(call)) return;
     if (this.#delegations.delete(entry)) this.flushed().end(false);
     else if (this.#returnsWhatWasSaid(call)) this.flushed().end(true);
-    const {
-      acted,
-      ranCommand = false,
-      changedFiles,
-      violation,
-      notice,
-    } = audit(entry, this.ledger, this.policy, this.adapter);
+    const { acted, ranCommand, changedFiles, violation, notice } = audit(
+      entry,
+      this.ledger,
+      this.policy,
+      this.launched,
+    );
     const { sandbox } = this.launched;
     this.outlet.notice(notice);
     if (!entry.refused) this.outlet.notice(sandbox?.explainCall(call, isEdit(call.kind)));
     this.acted ||= acted;
-    this.ranCommand ||= ranCommand;
+    this.ranCommand ||= ranCommand === true;
     this.violation ??= violation;
     for (const file of changedFiles) {
       if (sandbox && !sandbox.keeps(file)) continue;

@@ -4,6 +4,7 @@ import type { Launch, ResolvedAdapter, Site } from "../../adapter.js";
 import { type Failure, failure, messageOf } from "../../errors.js";
 import type { ToolCall } from "../../events.js";
 import { entriesOf, isInside, placesOf } from "../../paths.js";
+import { STOPPED_WRITE } from "../../permissions/audit.js";
 import type { SandboxKind } from "../../result.js";
 import { oneLine } from "../../text.js";
 import type { Exit } from "../supervise.js";
@@ -14,7 +15,6 @@ import { type Plan, planWalls } from "./plan.js";
 import type { Reach } from "./reach.js";
 import { REFUSED, runtimeCommand } from "./runtime.js";
 
-const STOPPED_WRITE = /read-only file system|\bEROFS\b|\bEBUSY\b|device or resource busy/i;
 const OPENS_WRITES = "Widen `allow`, or name the folder in `editFolders` or `sandbox.write`.";
 const GO_WITHOUT = "To run without the sandbox, set `sandbox` to false.";
 /** Only the end of a long output is searched for what a wall did. */
@@ -168,6 +168,6 @@ export class Sandbox {
     const cause = line
       ? `The sandbox stopped a write ("${oneLine(line, 300)}"): name the folder in \`sandbox.write\`.`
       : "If it works outside the sandbox, it needs something that is kept from it, such as the system's keyring.";
-    return { ...reason, hint: `${reason.hint} ${cause} ${GO_WITHOUT}` };
+    return failure(reason.code, reason.message, `${reason.hint} ${cause} ${GO_WITHOUT}`, reason);
   }
 }

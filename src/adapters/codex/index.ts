@@ -1,14 +1,15 @@
 import { dirname, join } from "node:path";
-import type { Adapter, Ending, Launch, Sign, Site, Wire } from "../acpclient/adapter.js";
-import { type Failure, failure, messageOf, SubagentError } from "../acpclient/errors.js";
-import { projectFolders } from "../acpclient/paths.js";
-import { asString, asWire } from "../acpclient/wire/values.js";
-import { keysOf } from "./shared/keys.js";
-import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { modelFailure, stopFailure } from "./shared/model-failure.js";
-import { untrustedFiles, withInstructions, withoutSettings } from "./shared/project-trust.js";
-import { profileFolder, settingsText, visibleSignIn } from "./shared/sign-in.js";
-import { firstText, mcpTool } from "./shared/tool-facts.js";
+import type { Adapter, Ending, Launch, Sign, Site, Wire } from "../../acpclient/adapter.js";
+import { type Failure, failure, messageOf, SubagentError } from "../../acpclient/errors.js";
+import { projectFolders } from "../../acpclient/paths.js";
+import { asString, asWire } from "../../acpclient/wire/values.js";
+import { keysOf } from "../shared/keys.js";
+import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
+import { modelFailure, stopFailure } from "../shared/model-failure.js";
+import { untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
+import { profileFolder, settingsText, visibleSignIn } from "../shared/sign-in.js";
+import { firstText, mcpTool } from "../shared/tool-facts.js";
+import { OPEN_MODE, withOpenProfile } from "./open-profile.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
 const SIGN_IN = "Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.";
@@ -21,7 +22,7 @@ export function codex(options: ProgramOptions = {}): Adapter {
     registryId: "codex-acp",
     locate: ({ env }) =>
       withEnv(locateProgram(PROGRAM, options, env), { INITIAL_AGENT_MODE: "read-only", NO_BROWSER: "1" }),
-    prepare: distrustProjectSettings,
+    prepare: (launch, site) => withOpenProfile(distrustProjectSettings(launch, site), site),
     signIn(site) {
       const stored = join(profileOf(site), "auth.json");
       return visibleSignIn(site.env, [], [stored], SIGN_IN);
@@ -39,8 +40,7 @@ export function codex(options: ProgramOptions = {}): Adapter {
     ],
     // In its other modes it edits the workspace unasked.
     askingModes: ["read-only"],
-    // In any other its own sandbox would fail a command that writes or uses the network, and nobody would be asked.
-    workspaceModes: ["agent-full-access"],
+    workspaceModes: [OPEN_MODE, "workspace-write"],
     confinesCommands: true,
     // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
     sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
