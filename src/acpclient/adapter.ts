@@ -128,6 +128,8 @@ export interface Adapter {
    * built-in adapter are hidden from all other agents. Without this field they are guessed from the program's name.
    */
   state?(site: Site): string[];
+  /** Folders in its state that hold what its other processes run. In a sandbox it gets empty ones of its own. */
+  privateState?(site: Site): string[];
   signInNeeds?(site: Site): SignInNeeds;
   /** The hosts or addresses of its own service, which stay reachable when the network is limited. */
   hosts?(site: Site): (string | undefined)[];

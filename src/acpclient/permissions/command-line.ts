@@ -16,7 +16,8 @@ const ACTIVE_ON_WINDOWS = /[;&|<>$`%^(){}\r\n\u2018-\u201e]|^@/;
  * expands a variable, redirects to a file, has control flow, or does not parse.
  */
 export function plainCommands(line: string, platform: string = process.platform): PlainCommand[] | undefined {
-  if (line.length > MAX_LENGTH || /[^\P{C}\n\t]/u.test(line)) return undefined;
+  // A shell joins a line that is broken inside a word before it looks for `$`, and the parser does not.
+  if (line.length > MAX_LENGTH || /[^\P{C}\n\t]|\S\\\n/u.test(line)) return undefined;
   const script = parse(line);
   const found = script.commands.flatMap(({ command, background }) => (background ? [undefined] : commandsIn(command)));
   const commands = found.map((command) => command && toPlain(command));

@@ -34,6 +34,8 @@ export function claude(options: ProgramOptions = {}): Adapter {
     credentials: keysOf("ANTHROPIC|CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"),
     protectedPaths: [".claude", ".claude.json"],
     state: (site) => [claudeProfile(site)],
+    privateState: (site) =>
+      ["shell-snapshots", "session-env", "plugins/store"].map((name) => join(claudeProfile(site), name)),
     signInNeeds,
     hosts,
     // It starts in `auto`, where a model decides what may run.

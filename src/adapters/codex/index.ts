@@ -1,7 +1,9 @@
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import type { Adapter, Ending, Launch, Sign, Site, Wire } from "../../acpclient/adapter.js";
 import { type Failure, failure, messageOf, SubagentError } from "../../acpclient/errors.js";
 import { projectFolders } from "../../acpclient/paths.js";
+import { plainCommands } from "../../acpclient/permissions/command-line.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { keysOf } from "../shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
@@ -31,6 +33,7 @@ export function codex(options: ProgramOptions = {}): Adapter {
     credentials: keysOf("OPENAI|AZURE_OPENAI|CODEX"),
     protectedPaths: [".codex"],
     state: (site) => [profileOf(site)],
+    privateState: (site) => ["shell_snapshots", "tmp"].map((name) => join(profileOf(site), name)),
     signInNeeds: (site) => ({ variables: providerSettings(site, "env_key") }),
     hosts: (site) => [
       "*.openai.com",
@@ -49,10 +52,18 @@ export function codex(options: ProgramOptions = {}): Adapter {
     signs: () => readSign,
     amendTool,
     toolFacts(call) {
-      const { server, tool, command } = asWire(call.input);
-      return call.kind === "execute" && command === undefined ? mcpTool(server, tool) : undefined;
+      const { server, tool, command, cwd } = asWire(call.input);
+      if (typeof command === "string") return { command: unquoted(command, asString(cwd) ?? "") };
+      return call.kind === "execute" ? mcpTool(server, tool) : undefined;
     },
   };
+}
+
+/** `codex-acp` takes `bash -lc` off a line, but leaves its quotes if they come in pieces: `'git diff HEAD''^'`. */
+function unquoted(line: string, cwd: string): string {
+  const [word, ...rest] = plainCommands(line)?.flatMap(({ words }) => words) ?? [];
+  // A quoted path of a program looks the same.
+  return /^['"]/.test(line) && word && rest.length === 0 && !existsSync(resolve(cwd, word)) ? word : line;
 }
 
 function profileOf(site: Site): string {

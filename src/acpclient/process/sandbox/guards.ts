@@ -79,7 +79,13 @@ export function planted(before: Map<string, number>, now: Map<string, number>): 
   return [...now]
     .filter(([path, inode]) => !old.has(inode) && (!before.has(path) || wasReplaced(path)))
     .map(([path]) => path)
-    .filter((path) => !isPlainRepository(path));
+    .filter((path) => holdsFile(path) && !isPlainRepository(path));
+}
+
+/** Agents make empty folders for their plugins and the like. */
+function holdsFile(path: string): boolean {
+  const isFolder = lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+  return !isFolder || entriesOf(path).some(({ name }) => holdsFile(join(path, name)));
 }
 
 /** As `git init` or a project's scaffolding makes one. */

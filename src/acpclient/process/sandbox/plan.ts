@@ -48,8 +48,9 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
   const named = pathsNamedBy(launch.command, cwd);
   const stages = named.flatMap((path) => STAGE.exec(path)?.[0] ?? []);
   const opened = absolute(reach.write);
+  const unshared = adapter.privateState?.(site) ?? [];
   // A missing folder cannot be mounted. A name such as `.mcp.json` is rather a file's.
-  for (const folder of [...own, ...opened.filter((path) => !extname(path))]) makeFolder(folder);
+  for (const folder of [...own, ...unshared, ...opened.filter((path) => !extname(path))]) makeFolder(folder);
   const writable = realPlaces(opened);
   const roots = [...new Set([...(reach.hidesEnvFiles ? [top] : []), ...writable])];
   const survey = await surveyProject(roots, protectedPaths);
@@ -84,6 +85,7 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
     "write",
   );
   walls.set(guarded, "guarded", "write");
+  walls.set(unshared, "empty");
 
   const homes = [...new Set([homeFolder(env), homeFolder(process.env), accountHome()])];
   const inHomes = (paths: readonly string[]): string[] =>

@@ -71,6 +71,8 @@ export function runtimeCommand(module: string, hosts: string[] | undefined, scra
     },
     // An agent may bring a sandbox of its own.
     allowNestedUserNamespaces: !plan,
+    // Root's bubblewrap covers parts of its /proc, and the kernel then lets nobody inside mount another.
+    enableWeakerNestedSandbox: !plan && process.getuid?.() === 0,
   };
   const setup: RuntimeSetup = { module, config, isOpen: !hosts };
   return [...programCommand("sandbox-runtime"), JSON.stringify(setup)];
