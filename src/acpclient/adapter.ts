@@ -8,8 +8,6 @@ export interface Site {
   cwd: string;
   /** The caller vouches for the project's own settings and hooks. */
   trust?: boolean;
-  /** In `prepare`: whether the agent will run in a sandbox. */
-  sandboxed?: boolean;
 }
 
 /** How to start an agent. */
@@ -26,8 +24,8 @@ export interface Launch {
   model?: string;
   /** The project's instruction files that the agent will not read by itself. The client gives them to the model. */
   instructionFiles?: string[];
-  /** What the sandbox is to keep out of its sight. */
-  hide?: string[];
+  /** The project's hooks that it cannot be told to leave out. A sandbox hides them; with none the run is refused. */
+  hooks?: string[];
 }
 
 /** What a sign-in needs that other agents are not given, as one through a cloud provider does. */

@@ -9,7 +9,7 @@ import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
 import { modelFailure, stopFailure } from "./shared/model-failure.js";
-import { refuseHooks, TRUST_HINT, untrustedFiles, withoutSettings } from "./shared/project-trust.js";
+import { TRUST_HINT, untrustedFiles, withoutSettings } from "./shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
 
@@ -26,11 +26,10 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
     prepare(launch, site) {
       const hooks = projectHooks(site);
-      if (!site.sandboxed) refuseHooks("copilot", hooks);
       // With a provider of the user's own it neither lists models nor names the one in use.
       const flag = launch.command.indexOf("--model");
       const model = flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1];
-      return { ...withoutSettings(launch, hooks), hide: hooks, model };
+      return { ...withoutSettings(launch, hooks), hooks, model };
     },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,

@@ -61,7 +61,6 @@ export async function signInOf(adapter: Adapter, site: Site): Promise<SignIn> {
 async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOptions): Promise<Diagnosis> {
   const { adapter } = resolved;
   let known: Partial<Diagnosis> = {};
-  const sandbox = (): Promise<Diagnosis["sandbox"]> => sandboxOf(known.command ?? []);
   try {
     const launch = await adapter.locate(site);
     known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, site.env) };
@@ -69,7 +68,7 @@ async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOp
     if (options.deep && signIn.state !== "signed_out") {
       known = { ...known, ...(await trySession(resolved, site, options)) };
     }
-    return { agent: adapter.name, ...signIn, ...known, sandbox: await sandbox() };
+    return { agent: adapter.name, ...signIn, ...known, sandbox: sandboxOf(known.command) };
   } catch (thrown) {
     const error = toFailure(thrown);
     const state =
@@ -80,16 +79,16 @@ async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOp
       detail: error.message,
       hint: error.hint,
       ...known,
-      sandbox: await sandbox(),
+      sandbox: sandboxOf(known.command),
       error,
     };
   }
 }
 
-async function sandboxOf(command: string[]): Promise<Diagnosis["sandbox"]> {
+function sandboxOf(command: string[] = []): Diagnosis["sandbox"] {
   try {
-    await chooseMeans({ sandbox: true }, command);
-    const means = await chooseMeans({}, command);
+    chooseMeans({ sandbox: true }, command);
+    const means = chooseMeans({}, command);
     if (means) return { kind: means.kind };
     return {
       kind: "none",

@@ -7,7 +7,7 @@ export interface PlainCommand {
   globs: string[];
 }
 
-const MAX_LENGTH = 100_000;
+const MAX_LENGTH = 20_000;
 /** What cmd.exe or PowerShell would act on, where bash sees a quoted or plain character. */
 const ACTIVE_ON_WINDOWS = /[;&|<>$`%^(){}\r\n\u2018-\u201e]|^@/;
 

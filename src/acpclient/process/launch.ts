@@ -8,6 +8,7 @@ import { abortReason, unlessAborted } from "../waiting.js";
 import { signInHint } from "../wire/replies.js";
 import { DEPTH, nextDepth, secretVariables, withoutForeignKeys } from "./environment.js";
 import { chooseMeans } from "./sandbox/choose.js";
+import { planWalls } from "./sandbox/plan.js";
 import { reachOf } from "./sandbox/reach.js";
 import { Sandbox } from "./sandbox/sandbox.js";
 import { Servers } from "./sandbox/servers.js";
@@ -42,13 +43,17 @@ export async function startProcess(
   outlet.hide(secretsIn(site.env));
   const depth = String(nextDepth(site.env));
   const located = await unlessAborted(preflight(adapter, site), signal);
-  const means = await unlessAborted(chooseMeans(options, located.command), signal);
-  site.sandboxed = means !== undefined;
+  const means = chooseMeans(options, located.command);
   // Awaited to its end even after an abort, so that its probes are gone before the run is.
   const launch = (await adapter.prepare?.(located, site, signal)) ?? located;
   const launchSite = { ...site, env: { ...site.env, ...launch.env } };
-  const sandbox = means && (await Sandbox.plan(means, resolved, launch, launchSite, reachOf(options)));
+  const plan = means && (await planWalls(resolved, launch, launchSite, reachOf(options)));
+  const sandbox = plan && new Sandbox(means, plan, resolved, launchSite, launch.command);
   if (signal.aborted) throw abortReason(signal);
+  if (!sandbox && launch.hooks?.length) {
+    const message = `${adapter.name} would run the hooks in ${launch.hooks[0]} without asking.`;
+    throw new SubagentError("denied", message, "If you trust this project, set `trust`. A sandbox would hide them.");
+  }
 
   outlet.hide(secretsIn(launch.env));
   outlet.notice(launch.notice);
@@ -73,7 +78,7 @@ export async function suits(
   wanted: CheckedSessionOptions,
 ): Promise<boolean> {
   if (secrets.length > 0 && withholdsSecrets(options) !== withholdsSecrets(wanted)) return false;
-  const means = await chooseMeans(wanted, launch.command);
+  const means = chooseMeans(wanted, launch.command);
   if (!means || !sandbox) return !means && !sandbox;
   const [has, needs] = [options, wanted].map((one) => JSON.stringify({ ...reachOf(one), demand: undefined }));
   return has === needs && sandbox.isCurrent();

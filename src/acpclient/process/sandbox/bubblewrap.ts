@@ -1,13 +1,12 @@
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
-import { execa } from "execa";
 import which from "which";
 import { SubagentError } from "../../errors.js";
 import { withoutSecrets } from "../../outlet/secrets.js";
 import { entriesOf, isInside } from "../../paths.js";
 import { oneLine } from "../../text.js";
-import { guardSpawn } from "../spawn.js";
 import type { Plan } from "./plan.js";
 import { MIXED_SETTINGS } from "./well-known.js";
 
@@ -28,19 +27,17 @@ const AS_ROOT = ["--cap-drop", "ALL"].concat(
 /** In an unknown agent's home these are rebuilt too, so that it can make a folder of its own in them. */
 const SHARED_IN_HOME = [".config", ".local", ".local/share", ".local/state"];
 
-const probes = new Map<string, Promise<Bubblewrap | SubagentError>>();
+const probes = new Map<string, Bubblewrap | SubagentError>();
 
-/** Finds bubblewrap and tries it, once. Resolves with why it cannot be had, if so. */
-export function findBubblewrap(): Promise<Bubblewrap | SubagentError> {
+/** Finds bubblewrap and tries it, once, which takes a few milliseconds. Returns why it cannot be had, if so. */
+export function findBubblewrap(): Bubblewrap | SubagentError {
   const { PATH = "" } = process.env;
-  const probing = probes.get(PATH) ?? probe(PATH);
-  probes.set(PATH, probing);
-  // A lack of memory or of file descriptors says nothing of bubblewrap.
-  probing.catch(() => probes.delete(PATH));
-  return probing;
+  const found = probes.get(PATH) ?? probe(PATH);
+  probes.set(PATH, found);
+  return found;
 }
 
-async function probe(searched: string): Promise<Bubblewrap | SubagentError> {
+function probe(searched: string): Bubblewrap | SubagentError {
   // An agent may have written to the folders that npm puts on PATH.
   const path = searched.split(":").filter((folder) => isAbsolute(folder) && !folder.includes("node_modules"));
   const program = path.length > 0 && which.sync("bwrap", { path: path.join(":"), nothrow: true });
@@ -55,11 +52,14 @@ async function probe(searched: string): Promise<Bubblewrap | SubagentError> {
     for (const hasOverlay of [true, false]) {
       const flags = [...BASE, ...way];
       const overlay = hasOverlay ? ["--overlay-src", "/usr/share", "--tmp-overlay", "/usr/share"] : [];
-      const options = { cwd: "/", stdin: "ignore", reject: false, cleanup: false, timeout: 20_000 } as const;
-      const tried = await guardSpawn(() => execa(program, [...flags, ...overlay, "/bin/sh", "-c", ":"], options));
-      if (!tried.failed) return { command: [program, ...flags], hasOverlay };
-      if (tried.exitCode === undefined || /too many open files|cannot allocate|temporarily/i.test(tried.stderr))
-        throw tried;
+      const options = { cwd: "/", encoding: "utf8", timeout: 10_000 } as const;
+      const tried = spawnSync(program, [...flags, ...overlay, "/bin/sh", "-c", ":"], options);
+      if (tried.status === 0) return { command: [program, ...flags], hasOverlay };
+      // A lack of memory or of file descriptors says nothing of bubblewrap.
+      if (tried.status === null || /too many open files|cannot allocate|temporarily/i.test(tried.stderr)) {
+        const message = `Could not try ${program}: ${tried.error?.message ?? tried.signal ?? oneLine(tried.stderr)}`;
+        throw new SubagentError("crashed", message, "Free some memory or file descriptors, or run fewer at once.");
+      }
       said = oneLine(tried.stderr, 300);
     }
   }

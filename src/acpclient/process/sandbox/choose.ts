@@ -18,7 +18,7 @@ const RUNS_ELSEWHERE =
   /^(ssh|autossh|sshpass|tsh|docker|podman|nerdctl|kubectl|oc|devcontainer|limactl|lxc|incus|gcloud)$/;
 
 /** What builds the sandbox for these options, if anything. Throws `sandbox_unavailable` where they insist on one. */
-export async function chooseMeans(options: SessionOptions, [program = ""]: string[]): Promise<Means | undefined> {
+export function chooseMeans(options: SessionOptions, [program = ""]: string[]): Means | undefined {
   const { demand, network } = reachOf(options);
   if (demand === "none" || (demand === "wanted" && process.platform !== "linux")) return undefined;
   const unavailable = (message: string, hint: string): SubagentError =>
@@ -29,7 +29,7 @@ export async function chooseMeans(options: SessionOptions, [program = ""]: strin
   }
   const found = RUNS_ELSEWHERE.test(basename(program))
     ? unavailable(`No sandbox reaches an agent behind ${basename(program)}.`, "Run the agent on this machine.")
-    : await systemMeans();
+    : systemMeans();
   if (found instanceof SubagentError) {
     if (demand === "wanted") return undefined;
     throw options.sandbox ? found : unavailable(found.message, `${found.hint} ${otherLevel}`);
@@ -38,9 +38,9 @@ export async function chooseMeans(options: SessionOptions, [program = ""]: strin
 }
 
 /** What this system has, or why it has nothing. */
-export async function systemMeans(): Promise<Means | SubagentError> {
+function systemMeans(): Means | SubagentError {
   if (process.platform === "linux") {
-    const bubblewrap = await findBubblewrap();
+    const bubblewrap = findBubblewrap();
     return bubblewrap instanceof SubagentError ? bubblewrap : { kind: "bubblewrap", bubblewrap };
   }
   if (process.platform !== "darwin") {

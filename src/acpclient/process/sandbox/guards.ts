@@ -35,6 +35,7 @@ function inodeOf(path: string): number {
 /** Looks through `roots`, nearest folders first, but not into dependencies or what is guarded as a whole. */
 export async function surveyProject(roots: string[], protectedPaths: readonly string[]): Promise<Survey> {
   const isGuarded = runsThrough(protectedPaths);
+  const names = new Set(protectedPaths);
   const guarded = new Map<string, number>();
   const envFiles: string[] = [];
   const queue = roots.map((folder) => ({ root: folder, folder }));
@@ -48,7 +49,7 @@ export async function surveyProject(roots: string[], protectedPaths: readonly st
       const { name } = entry;
       const isFolder = entry.isDirectory();
       // Most names are plain, and need no closer look.
-      const isSuspect = isHiddenFolder || /^[._]|\.(jsonc?|env)$/i.test(name) || protectedPaths.includes(name);
+      const isSuspect = isHiddenFolder || /^[._]|\.(jsonc?|env)$/i.test(name) || names.has(name);
       if (!isFolder && !isSuspect) continue;
       const path = `${folder === "/" ? "" : folder}/${name}`;
       if (isSuspect && isGuarded(relative(root, path))) guarded.set(path, inodeOf(path));

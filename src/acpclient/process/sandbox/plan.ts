@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, dirname, extname, isAbsolute, join, resolve } from "node:path";
-import type { Launch, ResolvedAdapter, Site } from "../../adapter.js";
+import type { Adapter, Launch, ResolvedAdapter, Site } from "../../adapter.js";
 import { packageFile } from "../../identity.js";
 import { entriesOf, expandHome, homeFolder, isInside, projectTop } from "../../paths.js";
 import { untracked } from "../../permissions/env-files.js";
@@ -26,6 +26,8 @@ export interface Plan {
   state: string[];
   /** Nobody has said where this agent writes. */
   isUnknown: boolean;
+  /** All that can be reached, if the network is limited. */
+  hosts?: string[];
 }
 
 /** Other programs' files and sockets lie here, those of ssh-agent, Docker and the desktop bus among them. */
@@ -124,14 +126,21 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
     "cache",
   );
   for (const path of absolute(reach.read)) walls.show(path);
-  walls.set(absolute([...reach.hide, ...(launch.hide ?? [])]), "hidden");
+  walls.set(absolute([...reach.hide, ...(launch.hooks ?? [])]), "hidden");
 
   // What a read-only run leaves must not reach one that may write.
   const key = createHash("sha256")
     .update(`${gitFolder} ${reach.write.length > 0}`)
     .digest("hex")
     .slice(0, 16);
-  return { walls, home, store: join(stores, key), roots, writable, survey, state, isUnknown: !adapter.state };
+  const hosts = reach.network && [...serviceOf(adapter, site), ...reach.network];
+  return { walls, home, store: join(stores, key), roots, writable, survey, state, isUnknown: !adapter.state, hosts };
+}
+
+/** Where nobody has named an agent's service, its variables may. */
+function serviceOf(adapter: Adapter, site: Site): string[] {
+  const named = Object.entries(site.env).map(([name, value]) => (/_(BASE_URL|API_BASE)$/.test(name) ? value : ""));
+  return (adapter.hosts?.(site) ?? named).flatMap((host) => host || []);
 }
 
 function makeFolder(folder: string): void {

@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { basename, join, relative } from "node:path";
-import type { Launch, ResolvedAdapter, Site } from "../../adapter.js";
+import type { ResolvedAdapter, Site } from "../../adapter.js";
 import { type Failure, failure, messageOf } from "../../errors.js";
 import type { ToolCall } from "../../events.js";
 import { entriesOf, isInside, placesOf } from "../../paths.js";
@@ -11,8 +11,7 @@ import type { Exit } from "../supervise.js";
 import { HIDDEN_TEXT, privateHome, wallsCommand } from "./bubblewrap.js";
 import type { Means } from "./choose.js";
 import { MOST_FOLDERS, planted, setAside, surveyProject, surveyState } from "./guards.js";
-import { type Plan, planWalls } from "./plan.js";
-import type { Reach } from "./reach.js";
+import type { Plan } from "./plan.js";
 import { REFUSED, runtimeCommand } from "./runtime.js";
 
 const OPENS_WRITES = "Widen `allow`, or name the folder in `editFolders` or `sandbox.write`.";
@@ -27,34 +26,16 @@ export class Sandbox {
   #stateSettings = new Map<string, number>();
   #inLayer: string[] = [];
 
-  private constructor(
+  constructor(
     private readonly means: Means,
     private readonly plan: Plan,
     private readonly resolved: ResolvedAdapter,
     private readonly site: Site,
     private readonly command: string[],
-    private readonly hosts: string[] | undefined,
   ) {
     this.kind = means.kind;
     const needsLayer = plan.isUnknown && means.bubblewrap && plan.walls.at(plan.home) === "shown" && plan.home !== "/";
     this.#layer = needsLayer ? privateHome(plan, resolved.adapter.name) : undefined;
-  }
-
-  static async plan(
-    means: Means,
-    resolved: ResolvedAdapter,
-    launch: Launch,
-    site: Site,
-    reach: Reach,
-  ): Promise<Sandbox> {
-    const plan = await planWalls(resolved, launch, site, reach);
-    // Where nobody has named an agent's service, its variables may.
-    const named = Object.entries(site.env).flatMap(([name, value]) =>
-      /_(BASE_URL|API_BASE)$/.test(name) ? value : [],
-    );
-    const own =
-      reach.network && (resolved.adapter.hosts?.(site) ?? named).filter((host): host is string => Boolean(host));
-    return new Sandbox(means, plan, resolved, site, launch.command, own && [...own, ...(reach.network ?? [])]);
   }
 
   get notice(): string | undefined {
@@ -68,7 +49,7 @@ export class Sandbox {
     const walls = bubblewrap
       ? [...wallsCommand(bubblewrap, this.plan, scratch, this.#layer), "--chdir", this.site.cwd, "--"]
       : [];
-    const limits = runtime ? runtimeCommand(runtime, this.hosts, scratch, bubblewrap ? undefined : this.plan) : [];
+    const limits = runtime ? runtimeCommand(runtime, this.plan.hosts, scratch, bubblewrap ? undefined : this.plan) : [];
     return [...walls, ...limits, ...this.command];
   }
 
@@ -148,7 +129,7 @@ export class Sandbox {
   }
 
   noticeInLog(line: string): string | undefined {
-    return this.hosts && line.startsWith(REFUSED)
+    return this.plan.hosts && line.startsWith(REFUSED)
       ? `${line}. To allow it, add the host to \`sandbox.network\`.`
       : undefined;
   }
