@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { faults } from "acp-subagents/testing";
@@ -42,6 +43,8 @@ describe("what may be written", { ...LINUX, concurrency: 2 }, () => {
   test("a write that was stopped is told, with what opens the wall", async () => {
     const { result } = await shell(machine(), ["touch a"]);
     assert.match(result.notices.join(), /stopped a write: "touch.*`sandbox.write`/);
+    const broken = await shell(machine(), [`touch ${"a".repeat(50)} 2>&1 | fold -w 80`]);
+    assert.match(broken.result.notices.join(), /stopped a write/);
   });
 
   test("no mount can be undone, and no process outside be seen", async () => {
@@ -150,6 +153,15 @@ describe("what may be seen", { ...LINUX, concurrency: 2 }, () => {
     const line = `"${process.execPath}" -e 'net.connect("${SSH_AUTH_SOCK}").resume()'`;
     const reaches = async (sandbox) => (await shell(box, [line], { sandbox, env: { SSH_AUTH_SOCK } })).worked[0];
     assert.deepEqual([await reaches(true), await reaches(false)], [false, true]);
+  });
+
+  test("what other programs keep in the temp folder is out of sight", async () => {
+    const file = join(tmpdir(), "other-program");
+    writeFileSync(file, "private");
+    assert.deepEqual(
+      [await sees(machine(), [file]), await sees(machine(), [file], { sandbox: { read: [file] } })],
+      [[false], [true]],
+    );
   });
 
   test("an adapter's state is writable but for its settings, and its sign-in's files are shown", async () => {

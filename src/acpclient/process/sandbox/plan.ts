@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
-import { userInfo } from "node:os";
-import { basename, dirname, extname, isAbsolute, join, resolve } from "node:path";
+import { tmpdir, userInfo } from "node:os";
+import { basename, dirname, extname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Adapter, Launch, ResolvedAdapter, Site } from "../../adapter.js";
 import { packageFile } from "../../identity.js";
 import { entriesOf, expandHome, homeFolder, isInside, projectTop } from "../../paths.js";
@@ -30,8 +30,8 @@ export interface Plan {
   hosts?: string[];
 }
 
-/** Other programs' files and sockets lie here, those of ssh-agent, Docker and the desktop bus among them. */
-const SHARED_FOLDERS = ["/tmp", "/var/tmp", "/run", "/var/run", "/mnt/wslg"];
+/** Here and in the temp folders lie other programs' sockets, such as those of ssh-agent, Docker and the desktop bus. */
+const RUNTIME_FOLDERS = ["/run", "/var/run", "/mnt/wslg"];
 /** What the system keeps there for name lookups, and on NixOS all its programs. */
 const SYSTEM_PARTS = ["nscd", "systemd/resolve", "current-system", "wrappers", "opengl-driver"].map(
   (name) => `/run/${name}`,
@@ -61,12 +61,17 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
   const gitFolder = sharedGitFolder(top);
 
   const walls = new Walls();
-  walls.set(SHARED_FOLDERS, "empty");
+  const ownTemp = realPlaces([tmpdir()]).filter((path) => !isInside(path, home) && !isInside(top, path));
+  const temps = [...ownTemp, "/tmp", "/var/tmp"];
+  walls.set([...temps, ...RUNTIME_FOLDERS], "empty");
   const programs = [process.execPath, packageFile(), ...named, ...(env.PATH ?? "").split(":").filter(isAbsolute)];
-  for (const path of [homeFolder(env), home, top, gitFolder, ...programs]) walls.show(neighbourhoodOf(path));
+  for (const path of [homeFolder(env), home, top, gitFolder, ...programs]) walls.show(neighbourhoodOf(path, temps));
   const values = Object.entries(env).flatMap(([name, value = ""]) => (SECRET_PLACES.test(name) ? [] : value));
-  for (const path of [...SYSTEM_PARTS, ...realPlaces(["/etc/resolv.conf"]), ...values.filter(isPlainPath)])
-    walls.show(path);
+  // A folder among the runtime's is there for its sockets.
+  const settings = values
+    .filter(isPlainPath)
+    .filter((path) => !/^(\/var)?\/run\//.test(path) || statSync(path).isFile());
+  for (const path of [...SYSTEM_PARTS, ...realPlaces(["/etc/resolv.conf"]), ...settings]) walls.show(path);
 
   walls.set([...writable, ...stages], "write");
   // All that configures a user's programs lies among the hidden files of the home.
@@ -179,8 +184,9 @@ function isPlainPath(text: string): boolean {
 }
 
 /** A program in the temp folder needs what was unpacked with it. */
-function neighbourhoodOf(path: string): string {
-  return /^(\/var)?\/tmp\/[^/]+/.exec(path)?.[0] ?? path;
+function neighbourhoodOf(path: string, temps: string[]): string {
+  const temp = temps.find((folder) => path.startsWith(`${folder}/`));
+  return temp ? join(temp, relative(temp, path).split("/")[0] as string) : path;
 }
 
 /** The same for all worktrees of a repository. */

@@ -106,7 +106,8 @@ export class Sandbox {
 
   /** What a wall did to a call that has ended, as far as the call shows it. */
   explainCall({ kind, title, input, output = "", paths, status }: ToolCall, isEdit: boolean): string | undefined {
-    const said = output.slice(-SEARCHED_LENGTH);
+    // A command that ran in a terminal has its long lines broken.
+    const said = output.slice(-SEARCHED_LENGTH).replace(/^(.{80})(?<! {2})\n/gm, "$1");
     const barred = isEdit ? paths.find((path) => !this.keeps(path)) : undefined;
     if (barred && status === "completed")
       return `What the agent wrote to ${barred} stayed in the sandbox. ${OPENS_WRITES}`;
