@@ -56,7 +56,7 @@ async function show(...flags: string[]) {
 /** Resolves with false if a wall gave way. */
 async function showWalls() {
   console.log("\n--- The sandbox");
-  const [{ sandbox }] = await doctor("gemini", agent.request);
+  const [{ sandbox }] = await doctor("gemini", { env: agent.env });
   if (sandbox.kind === "none") {
     console.log(`No wall can be shown on this machine. ${sandbox.detail} ${sandbox.hint}`);
     return true;

@@ -136,6 +136,13 @@ test("plan changes nothing and opens no dialog", async (t) => {
   assert.doesNotMatch(user.server.prompts()[1], /digests/);
 });
 
+test("workspace runs commands with no dialog, and the sandbox keeps git and pi as they were", async (t) => {
+  const user = await withAntigravity(t, { steps: GREEDY });
+  const pi = user.rpc();
+  await ask(pi, { mode: "workspace" });
+  assert.deepEqual([effects(user), pi.dialogs], [["inside.txt", "ran"], []]);
+});
+
 test("accept-edits edits the project, and puts all else to the user", async (t) => {
   const user = await withAntigravity(t, { steps: GREEDY });
   const pi = user.rpc();

@@ -135,6 +135,8 @@ describe("what may be seen", { ...LINUX, concurrency: 2 }, () => {
     assert.deepEqual(await sees(box, files), [false, false, true, true]);
     assert.deepEqual(await sees({ ...box, cwd: join(box.cwd, "api") }, ["../.env"]), [false]);
     assert.deepEqual(await sees(box, [".env"], { allow: { readFolders: [".env"] } }), [true]);
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@t.test", "commit", "-qm", "One"], box);
+    assert.deepEqual(await sees(box, [join(box.cwd, ".env"), ".env.test"], { worktree: true }), [false, true]);
     assert.deepEqual(await sees(box, files, { allow: "edit" }), [true, true, true, true]);
   });
 

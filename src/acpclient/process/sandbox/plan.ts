@@ -54,11 +54,13 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
   // A missing folder cannot be mounted. A name such as `.mcp.json` is rather a file's.
   for (const folder of [...own, ...unshared, ...opened.filter((path) => !extname(path))]) makeFolder(folder);
   const writable = realPlaces(opened);
-  const roots = [...new Set([...(reach.hidesEnvFiles ? [top] : []), ...writable])];
+  const gitFolder = sharedGitFolder(top);
+  // A worktree's .env files lie in the checkout that it was made from.
+  const checkouts = basename(gitFolder) === ".git" ? [top, dirname(gitFolder)] : [top];
+  const roots = [...new Set([...(reach.hidesEnvFiles ? checkouts : []), ...writable])];
   const survey = await surveyProject(roots, protectedPaths);
   const state = realPlaces(own);
   const stores = inHome(env, ".local/state/acp-subagents/sandbox");
-  const gitFolder = sharedGitFolder(top);
 
   const walls = new Walls();
   const ownTemp = realPlaces([tmpdir()]).filter((path) => !isInside(path, home) && !isInside(top, path));
