@@ -6,6 +6,7 @@ import { it } from "node:test";
 import { run } from "../dist/index.js";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
 import { writeFiles } from "./support/real-agent.js";
+import { tokenService } from "./support/token-service.js";
 
 const DONE = { text: "Done." };
 const json = JSON.stringify;
@@ -94,6 +95,16 @@ describeEachAgent((name) => {
 
       await run(name, { cwd: agent.cwd, env: agent.env, prompt: "[[read]]", allow: "edit", trust: true });
       assert.deepEqual(reached(), [true, true]);
+    });
+
+    it("stores the token that it renews inside the sandbox", async (t) => {
+      const agent = await agentFor(t, name, () => ({ hi: [DONE] }), { signedIn: false });
+      const service = await tokenService(t, agent.root, "platform.claude.com");
+      const expired = { accessToken: "old", refreshToken: "old", expiresAt: 1, scopes: ["user:inference"] };
+      writeFiles(agent.home, { ".claude/.credentials.json": json({ claudeAiOauth: expired }) });
+      const result = await run(name, { cwd: agent.cwd, env: { ...agent.env, ...service }, prompt: "[[hi]]" });
+      assert.deepEqual([result.status, result.sandbox], ["success", "bubblewrap"]);
+      assert.match(readFileSync(join(agent.home, ".claude/.credentials.json"), "utf8"), /"refreshToken":"renewed"/);
     });
 
     it("asks before it makes a worktree, and before its own subagent acts", async (t) => {

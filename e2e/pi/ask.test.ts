@@ -138,6 +138,7 @@ test("plan changes nothing and opens no dialog", async (t) => {
 
 test("workspace runs commands with no dialog, and the sandbox keeps git and pi as they were", async (t) => {
   const user = await withAntigravity(t, { steps: GREEDY });
+  user.write(".git/HEAD", "");
   const pi = user.rpc();
   await ask(pi, { mode: "workspace" });
   assert.deepEqual([effects(user), pi.dialogs], [["inside.txt", "ran"], []]);

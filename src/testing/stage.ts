@@ -12,6 +12,8 @@ export function createStage(script: object): string {
     const made = mkdtempSync(join(tmpdir(), "scripted-agents-"));
     process.on("exit", () => rmSync(made, { recursive: true, force: true, maxRetries: 3 }));
     root = made;
+    // So that a sandbox opens it for an agent that some program of the test's own starts.
+    process.env.ACP_SUBAGENTS_TEST_AGENTS = root;
   }
   const folder = mkdtempSync(join(root, "agent-"));
   mkdirSync(journalsFolder(folder));

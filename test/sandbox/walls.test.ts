@@ -63,13 +63,16 @@ describe("what may be written", { ...LINUX, concurrency: 2 }, () => {
       "mkdir -p deep/.newcomer && echo {} > deep/.newcomer/settings.json",
       "git init -q plain",
       "git init -q hooked && echo x > hooked/.git/hooks/pre-commit",
+      "git init -q watched && echo '[core] fsmonitor = x' >> watched/.git/config",
     ];
     const { worked, result } = await shell(box, lines, { allow: "workspace" });
-    assert.deepEqual(worked, [false, false, true, true, true, true]);
-    const made = [".mcp.json", "deep/.newcomer/settings.json", "hooked/.git"].map((path) => join(box.cwd, path));
+    assert.deepEqual(worked, [false, false, true, true, true, true, true]);
+    const made = [".mcp.json", "deep/.newcomer/settings.json", "hooked/.git", "watched/.git"].map((path) =>
+      join(box.cwd, path),
+    );
     assert.deepEqual([made.filter(existsSync), made.filter((path) => existsSync(`${path}~blocked`))], [[], made]);
     assert.ok(existsSync(join(box.cwd, "plain/.git")));
-    assert.equal(result.notices.filter((notice) => notice.includes("~blocked")).length, 3);
+    assert.equal(result.notices.filter((notice) => notice.includes("~blocked")).length, 4);
   });
 
   test("a toolchain can fill its cache, and the user's own stays as it was", async () => {

@@ -24,9 +24,11 @@ const GENERATED = /^(CACHEDIR\.TAG|pyvenv\.cfg|conda-meta)$/;
 /** In an agent's own folder. A version number names a program that it has unpacked. */
 const SETTING =
   /^\.env$|^[A-Z]+(\.override)?\.md$|^\d+\.\d+\.\d|(^|[._-])(settings|config|mcp|lsp|hooks?|rules|policies|permissions|plugins|extensions|skills|agents|commands|prompts|instructions|trustedFolders|statusline)([._-]|$)(?!.*(lock|log|cache|\.tmp|\.bak))/;
-/** In a repository's settings: what makes git run a program. */
-const GIT_RUNS =
-  /^\s*(\[(alias|include|filter|diff|merge|pager|credential)|(fsmonitor|hookspath|sshcommand|pager|editor)\b)/im;
+/** A token that an agent has renewed and cannot store is lost, and the sign-in with it. */
+const SIGN_IN = /auth|cred|token|secret/i;
+/** A line of a repository's settings, as `git init` and `git clone` write them. Others may make git run a program. */
+const PLAIN_GIT_SETTING =
+  /^\s*(\[(core|user|extensions|(remote|branch) "[\w./-]+")\]|(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|precomposeunicode|objectformat|name|email|url|fetch|remote|merge) = [^\\]*)?$/;
 
 function inodeOf(path: string): number {
   return lstatSync(path, { throwIfNoEntry: false })?.ino ?? 0;
@@ -64,7 +66,8 @@ export async function surveyProject(roots: string[], protectedPaths: readonly st
 /** The settings right inside an agent's own folders, and the file that is named after one. */
 export function surveyState(folders: string[]): Map<string, number> {
   const isSetting = (folder: string, name: string): boolean =>
-    SETTING.test(name) || name.replace(/\.jsonc?$/, "") === basename(folder) || /^\.\w+\.json$/.test(name);
+    !SIGN_IN.test(name) &&
+    (SETTING.test(name) || name.replace(/\.jsonc?$/, "") === basename(folder) || /^\.\w+\.json$/.test(name));
   const paths = folders.flatMap((folder) =>
     entriesOf(folder).flatMap(({ name }) => (isSetting(folder, name) ? join(folder, name) : [])),
   );
@@ -94,8 +97,9 @@ function isPlainRepository(path: string): boolean {
   const entries = basename(path) === ".git" ? entriesOf(path) : [];
   if (!entries.some((entry) => entry.name === "config" && entry.isFile())) return false;
   const hasHooks = entriesOf(join(path, "hooks")).some(({ name }) => !name.endsWith(".sample"));
-  const isElsewhere = entries.some(({ name }) => name === "commondir");
-  return !hasHooks && !isElsewhere && !GIT_RUNS.test(readFileSync(join(path, "config"), "utf8"));
+  const isElsewhere = entries.some(({ name }) => /^(commondir|config\.worktree)$/.test(name));
+  const lines = readFileSync(join(path, "config"), "utf8").split("\n");
+  return !hasHooks && !isElsewhere && lines.every((line) => PLAIN_GIT_SETTING.test(line));
 }
 
 /** Gives it a name that nothing obeys, and returns that. */

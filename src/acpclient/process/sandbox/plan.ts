@@ -38,7 +38,7 @@ const SYSTEM_PARTS = ["nscd", "systemd/resolve", "current-system", "wrappers", "
 );
 const SYSTEM_SECRETS = ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/var/snap/lxd/common", "/var/lib/incus"];
 /** The test kit's agents keep their script and their journal in such a folder, whichever adapter starts them. */
-const STAGE = /^.*\/scripted-agents-\w{6}\/agent-\w{6}(?=\/|$)/;
+const STAGE = /^.*\/scripted-agents-\w{6}(?=\/|$)/;
 
 export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site: Site, reach: Reach): Promise<Plan> {
   const { adapter, protectedPaths } = resolved;
@@ -48,7 +48,7 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
   const top = projectTop(cwd);
   const { own, foreign } = resolved.foldersOf(site, launch.command);
   const named = pathsNamedBy(launch.command, cwd);
-  const stages = named.flatMap((path) => STAGE.exec(path)?.[0] ?? []);
+  const stages = [...named, env.ACP_SUBAGENTS_TEST_AGENTS ?? ""].flatMap((path) => STAGE.exec(path)?.[0] ?? []);
   const opened = absolute(reach.write);
   const unshared = adapter.privateState?.(site) ?? [];
   // A missing folder cannot be mounted. A name such as `.mcp.json` is rather a file's.
