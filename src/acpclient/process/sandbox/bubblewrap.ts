@@ -83,12 +83,11 @@ export function wallsCommand(
 ): string[] {
   const { walls, home, store } = plan;
   const files = join(scratch, ".sandbox");
-  mkdirSync(files);
   const fileOf = (name: string, text: string): string => {
+    mkdirSync(files, { recursive: true });
     writeFileSync(join(files, name), text);
     return join(files, name);
   };
-  const standIn = fileOf("hidden", `${HIDDEN_TEXT}\n`);
   // An overlay cannot take in a folder that has a mount inside it.
   const mounted = hasOverlay ? readFileSync("/proc/self/mountinfo", "utf8") : "";
   const sealed: string[] = [];
@@ -113,7 +112,7 @@ export function wallsCommand(
       sealed.push("--remount-ro", path);
       return [path, ["--tmpfs", path]];
     }
-    if (access === "hidden") return [path, ["--ro-bind", standIn, path]];
+    if (access === "hidden") return [path, ["--ro-bind", fileOf("hidden", `${HIDDEN_TEXT}\n`), path]];
     if (access !== "cleaned") return [path, ["--ro-bind-try", path, path]];
     const text = textOf(path);
     const cleaned = withoutSecrets(text);
@@ -128,7 +127,7 @@ export function wallsCommand(
     const after = mounts.findLastIndex(([path]) => isInside(path, home)) + 1;
     mounts.splice(after, 0, [home, mirror(plan, layer)]);
   }
-  const last = ["--bind", scratch, scratch, "--ro-bind", files, files, ...sealed];
+  const last = ["--bind", scratch, scratch, "--ro-bind-try", files, files, ...sealed];
   return [...command, ...mounts.flatMap(([, flags]) => flags), ...last];
 }
 
