@@ -19,6 +19,7 @@ export { type Exit, type StopOptions, type Supervised, supervise } from "./acpcl
 export type {
   Attachment,
   CallbackContext,
+  CheckFunction,
   Env,
   Level,
   McpServer,
@@ -33,9 +34,11 @@ export type {
   TurnRequest,
   TurnSettings,
   TypedSchema,
+  WorktreeOptions,
+  WorktreeRef,
 } from "./acpclient/request.js";
 export { LEVELS } from "./acpclient/request.js";
-export type { Attempt, Denial, Result, SandboxKind, Worktree } from "./acpclient/result.js";
+export type { Attempt, Denial, Result, SandboxKind, WorktreeResult } from "./acpclient/result.js";
 export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
 export type { Turn } from "./acpclient/turn/turn.js";
 export * from "./adapters/public.js";
@@ -44,3 +47,11 @@ export * from "./pool/index.js";
 export { markUntrusted, progressLine, type ReportOptions, reportResult } from "./report.js";
 export { run, start, validateRequest } from "./run.js";
 export { listModels, openSession, type Session } from "./session.js";
+export type { Discarded } from "./worktree/remove.js";
+export {
+  type CreateWorktreeOptions,
+  createWorktree,
+  listWorktrees,
+  openWorktree,
+  type Worktree,
+} from "./worktree/worktree.js";

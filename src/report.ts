@@ -89,7 +89,10 @@ function factsOf(result: Result): string[] {
     sessionId && `Session id: ${quote(sessionId)}`,
     usage && `Tokens: ${usage.totalTokens}`,
     worktree && `Its changes are on branch ${quote(worktree.branch)}, in the worktree ${quote(worktree.path)}.`,
-    worktree && `They start from commit ${oneLine(worktree.base)}, and are not applied to the original folder.`,
+    worktree?.id && `Worktree id: ${quote(worktree.id)}`,
+    result.applied
+      ? "Its changes were applied to the original folder."
+      : worktree && `They start from commit ${oneLine(worktree.base)}, and are not applied to the original folder.`,
     ...listOf("Earlier attempts", attempts.slice(0, -1), (one) => `${oneLine(one.agent)}: ${one.error?.code}`),
     ...listOf("Notices", result.notices ?? [], (notice) => quote(notice, 400)),
     ...listOf("Changed files", result.changedFiles, (path) => quote(path)),

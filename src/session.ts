@@ -10,6 +10,7 @@ import { createTurn, type Turn, type TurnIo } from "./acpclient/turn/turn.js";
 import { onAbort, unlessAborted } from "./acpclient/waiting.js";
 import { type AgentRef, resolveAgent } from "./adapters/index.js";
 import { checkSessionOptions, checkTurn } from "./request/check-request.js";
+import { Stay } from "./worktree/stay.js";
 
 /** One conversation with a running agent. An idle session does not keep the host alive. */
 export interface Session extends AsyncDisposable {
@@ -34,14 +35,22 @@ export function openSession(agent: AgentRef, options: SessionOptions = {}): Prom
 
 async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   const resolved = resolveAgent(agent, given?.env);
-  const options = checkSessionOptions(given);
-  let live = await openLiveSession(resolved, options, { signal: options.signal });
+  const checked = checkSessionOptions(given);
+  const stay = await Stay.begin(resolved.adapter.name, checked, checked.signal ?? new AbortController().signal);
+  const leave = (): Promise<unknown> | undefined => stay?.end().catch(() => {});
+  const options = stay?.move(checked) ?? checked;
+  let live = await openLiveSession(resolved, options, { signal: options.signal }).catch(async (error) => {
+    await leave();
+    throw error;
+  });
   const { outlet, agentInfo } = live.connection;
+  for (const notice of stay?.notices ?? []) outlet.notice(notice);
   /** We have ended its process, and no other has taken over yet. */
   let isBetweenProcesses = false;
   const { name } = resolved.adapter;
   const turns = new Set<Turn>();
   let queue: Promise<unknown> = Promise.resolve();
+  let isLeft = false;
   let closed: Promise<void> | undefined;
 
   /** Walls and variables are fixed when a process starts, so a turn that needs others goes on in a new one. */
@@ -65,15 +74,17 @@ async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
     );
     if (!live.connection.alive) await live.connection.ended;
     outlet.attach(undefined);
-    return live.takeResult(outcome);
+    const result = await live.takeResult(outcome);
+    return stay && !isLeft ? stay.collect(result, request.prompt) : result;
   }
 
   function start<Output>(request: TurnRequest<Output>): Turn<Output> {
-    const checked = checkTurn(request, options);
+    const own = checkTurn(request, checked);
+    const moved = stay?.moveTurn(own) ?? own;
     const earlier = closed ?? queue;
     const turn = createTurn<Output>(name, request.signal, (io) => {
       const played = unlessAborted(earlier, io.signal).then(
-        () => play(checked, io),
+        () => play(moved, io),
         (error: unknown) => ({ ...unstartedResult(name, toFailure(error)), sessionId: live.id }),
       );
       queue = Promise.all([earlier, played]).then(() => void turns.delete(turn));
@@ -84,7 +95,11 @@ async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   }
 
   function close(): Promise<void> {
-    closed ??= Promise.all([...turns].map((turn) => turn.cancel())).then(() => live.connection.close());
+    closed ??= Promise.all([...turns].map((turn) => turn.cancel())).then(async () => {
+      await live.connection.close();
+      isLeft = true;
+      await leave();
+    });
     return closed;
   }
 

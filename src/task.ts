@@ -3,16 +3,25 @@ import type { CheckedRequest } from "./acpclient/request.js";
 import type { Result } from "./acpclient/result.js";
 import { runOnce } from "./acpclient/run.js";
 import type { TurnIo } from "./acpclient/turn/turn.js";
-import type { Connection } from "./acpclient/wire/connection.js";
-import { inWorktree } from "./worktree/index.js";
+import { Stay } from "./worktree/stay.js";
 
-/** One turn in a session of its own. A `connection` is tied to its folder, so a worktree run must not be given one. */
+/** One turn in a session of its own. `inPlace` runs one that has no worktree, and may use a warm process for that. */
 export async function performTask(
   resolved: ResolvedAdapter,
   request: CheckedRequest,
   io: TurnIo,
-  connection?: Connection,
+  inPlace: () => Promise<Result> = () => runOnce(resolved, request, io),
 ): Promise<Result> {
-  if (!request.worktree) return runOnce(resolved, request, io, connection);
-  return inWorktree(resolved.adapter.name, request, io, (moved) => runOnce(resolved, moved, io));
+  const stay = await Stay.begin(resolved.adapter.name, request, io.signal);
+  if (!stay) return inPlace();
+  const notices: string[] = [];
+  const notify = (text: string): void => {
+    io.events.push({ type: "notice", text });
+    notices.push(text);
+  };
+  io.events.push({ type: "notice", text: stay.greeting });
+  stay.notices.forEach(notify);
+  const result = await stay.collect(await runOnce(resolved, stay.move(request), io), request.prompt);
+  const finished = await stay.finish(result, notify);
+  return { ...finished, notices: [...notices, ...finished.notices] };
 }

@@ -14,7 +14,9 @@ export async function tokenService(t: TestContext, folder: string, host: string)
   execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "ignore" });
   const service = createTlsServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, response) => {
     response.writeHead(200, { "content-type": "application/json", connection: "close" });
-    response.end(JSON.stringify({ access_token: "renewed", refresh_token: "renewed", expires_in: 3600, scope: "user:inference" }));
+    response.end(
+      JSON.stringify({ access_token: "renewed", refresh_token: "renewed", expires_in: 3600, scope: "user:inference" }),
+    );
   });
   const proxy = createServer().on("connect", (_, socket) => {
     socket.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");

@@ -8,6 +8,8 @@ export interface Site {
   cwd: string;
   /** The caller vouches for the project's own settings and hooks. */
   trust?: boolean;
+  /** In a worktree: the caller's own folder that `cwd` stands for. */
+  origin?: string;
 }
 
 /** How to start an agent. */

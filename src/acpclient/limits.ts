@@ -14,6 +14,7 @@ export const LIMITS = {
   cancelTimeoutMs: 3000,
   shutdownTimeoutMs: 3000,
   schemaRetries: 2,
+  checkRetries: 2,
   depth: 3,
   frame: 128 * MIB,
   prompt: 120 * MIB,
@@ -23,6 +24,10 @@ export const LIMITS = {
 
 export function formatSize(size: number): string {
   return `${Math.round(size / MIB)} MiB`;
+}
+
+export function toolTimeoutOf({ toolTimeoutMs, idleTimeoutMs = LIMITS.idleTimeoutMs }: TurnSettings): number {
+  return toolTimeoutMs ?? idleTimeoutMs * LIMITS.toolTimeoutFactor;
 }
 
 type Work<T> = (signal: AbortSignal) => Promise<T>;

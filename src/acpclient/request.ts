@@ -114,7 +114,34 @@ export interface TurnSettings {
   cancelTimeoutMs?: number;
 }
 
+/** How a new worktree is made. */
+export interface WorktreeOptions {
+  /** A commit, branch or tag to start from. By default it starts from your files as they are now. */
+  base?: string;
+  /** Ignored files to copy in, as patterns of .gitignore from the repository's top, beside those in `.worktreeinclude`. */
+  copy?: string[];
+  /** A command line that runs at its top first, with no sandbox. What it changes is no part of the diff. */
+  setup?: string;
+  /** Whether installed dependencies, such as `node_modules`, are there. Default true. */
+  dependencies?: boolean;
+}
+
+/** A worktree that exists: the object, or a result's `worktree`. */
+export interface WorktreeRef {
+  id: string;
+  path?: string;
+  cwd?: string;
+}
+
+/** Returns nothing if the work will do, or else the complaint. A throw is a complaint too. */
+export type CheckFunction = (
+  context: CallbackContext & { cwd: string; answer: string },
+  // biome-ignore lint/suspicious/noConfusingVoidType: a function that only asserts returns void.
+) => string | void | Promise<string | void>;
+
 export interface SessionOptions extends ProcessOptions, TurnSettings {
+  /** Work in a new git worktree and branch, or in one that exists. */
+  worktree?: boolean | WorktreeOptions | WorktreeRef;
   /** The `sessionId` of an earlier result. */
   resume?: string;
   mcpServers?: McpServer[];
@@ -129,25 +156,47 @@ export interface TurnRequest<Output = unknown> extends TurnSettings {
   schema?: Schema<Output>;
   /** How often a wrong answer is sent back with the reason. Default 2. */
   schemaRetries?: number;
+  /** A command line or a function that must pass once the agent is done. A failure goes back to the agent. */
+  check?: string | CheckFunction;
+  /** How often it goes back. Default 2. */
+  checkRetries?: number;
   /** Aborting it cancels the turn. */
   signal?: AbortSignal;
 }
 
 /** One turn in a session of its own. */
 export interface Request<Output = unknown> extends Omit<SessionOptions, "signal">, TurnRequest<Output> {
-  /** Run in a new git worktree and branch, starting from the files as the caller sees them. */
-  worktree?: boolean;
+  /** After a success, merge the worktree's changes into your files and remove it. Implies a worktree. */
+  apply?: boolean;
 }
 
 /** Decides whether an answer ends its turn. */
 export interface Review {
   /** Goes at the end of the first prompt. */
   brief: string;
-  /** Accepts the answer of the given round, counted from 1, or fails the turn, or gives the prompt of a further round. */
-  judge(answer: string, round: number): Promise<{ output: unknown } | { failure: Failure } | { prompt: string }>;
+  /** Accepts the answer of the given try, counted from 1, or fails the turn, or gives the prompt of a further round. */
+  judge(answer: string, tries: number): Promise<{ output: unknown } | { failure: Failure } | { prompt: string }>;
+}
+
+/** A folder that shows `lower` in a sandbox. What is written to it goes to `upper`, unless that is another's to write. */
+export interface Layer {
+  path: string;
+  lower: string;
+  upper: string;
+  work: string;
+  isBorrowed: boolean;
+}
+
+/** What a worktree adds to the folder that an agent works in. */
+export interface Place {
+  /** The caller's own folder that `cwd` stands for. */
+  origin: string;
+  /** The dependencies that the sandbox is to mount. */
+  layers: Layer[];
+  onTurn(sessionId: string, prompt: string): void;
 }
 
 // The client takes only what has been checked, with real, absolute paths.
-export type CheckedSessionOptions = SessionOptions & { cwd: string };
+export type CheckedSessionOptions = SessionOptions & { cwd: string; place?: Place };
 export type CheckedTurn = TurnRequest & { review?: Review };
 export type CheckedRequest = Request & CheckedSessionOptions & CheckedTurn;

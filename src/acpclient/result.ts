@@ -11,15 +11,16 @@ export interface Denial {
   command?: string;
 }
 
-/** Where a `worktree: true` run left its changes. Absent when it changed nothing. */
-export interface Worktree {
+/** Where a run left its changes. `openWorktree` takes it. */
+export interface WorktreeResult {
+  id: string;
   path: string;
-  /** The folder in it that the agent worked in. Pass it as `cwd` to resume. */
+  /** The folder in it that the agent worked in. */
   cwd: string;
   branch: string;
-  /** The commit that the run started from: the caller's files, uncommitted edits included. */
+  /** The commit that it started from: by default the caller's files, uncommitted edits included. */
   base: string;
-  /** The run's own changes, as a patch for `git apply`. */
+  /** All changes since `base`, as they were when the turn ended. */
   diff: string;
 }
 
@@ -67,7 +68,10 @@ interface ResultFields {
   /** The tail of the agent's stderr. */
   stderr: string;
   durationMs: number;
-  worktree?: Worktree;
+  /** Absent if the run's own new worktree was removed, as it stayed unchanged or was applied. */
+  worktree?: WorktreeResult;
+  /** With `apply`: whether the changes are in your own files now. */
+  applied?: boolean;
   attempts?: Attempt[];
 }
 

@@ -24,7 +24,10 @@ const BUILT_INS: readonly Adapter[] = Object.values(factories)
 
 // These hold for every agent, as one could otherwise spend the key, or loosen the settings, of the next.
 const KEYS = [OTHER_KEYS, ...BUILT_INS.flatMap(({ credentials }) => credentials ?? [])];
-const PROTECTED_PATHS = [...OTHER_PROTECTED_PATHS, ...BUILT_INS.flatMap(({ protectedPaths }) => protectedPaths ?? [])];
+export const PROTECTED_PATHS: readonly string[] = [
+  ...OTHER_PROTECTED_PATHS,
+  ...BUILT_INS.flatMap(({ protectedPaths }) => protectedPaths ?? []),
+];
 
 /** The names of the built-in agents. */
 export const agentNames: readonly string[] = BUILT_INS.map(({ name }) => name);

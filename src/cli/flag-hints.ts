@@ -4,11 +4,14 @@ import type { Result } from "../index.js";
 const COUNTERPARTS: ReadonlyMap<string, string> = new Map(
   Object.entries({
     allow: "--allow, --allow-command",
+    apply: "--apply",
+    checkRetries: "--check-retries",
     cwd: "--cwd",
     editFolders: "--allow-edit",
     env: "--env",
     idleTimeoutMs: "--idle-timeout",
     listModels: "subagent models",
+    listWorktrees: "subagent worktree list",
     mcpServers: "--mcp-config",
     model: "--model",
     readFolders: "--allow-read",
@@ -25,6 +28,8 @@ const COUNTERPARTS: ReadonlyMap<string, string> = new Map(
     toolTimeoutMs: "--tool-timeout",
     trust: "--trust",
     worktree: "--worktree",
+    "worktree.copy": "--worktree-copy",
+    "worktree.setup": "--worktree-setup",
   }),
 );
 

@@ -6,12 +6,12 @@ import { printFailure } from "./exit.js";
 import { withFlags } from "./flag-hints.js";
 import { isTerminal, Output, stdout } from "./output.js";
 import { StatusLine } from "./status-line.js";
+import { type WorktreeFlags, workOf } from "./worktree-options.js";
 
-interface Flags {
+interface Flags extends WorktreeFlags {
   quiet?: boolean;
   verbose?: boolean;
   schema?: string;
-  worktree?: boolean;
 }
 
 const dim = (text: string): string =>
@@ -102,9 +102,15 @@ function showResult(result: Result, flags: Flags, streamed: boolean): void {
 
 function summaryOf(result: Result, flags: Flags): string[] {
   const { worktree, usage } = result;
-  const kept = worktree ? [`worktree: ${worktree.path} (branch ${worktree.branch})`] : [];
+  const kept = worktree
+    ? [
+        `worktree: ${worktree.path} (branch ${worktree.branch})`,
+        `see it with: subagent worktree diff|apply|discard ${worktree.id}`,
+      ]
+    : [];
   if (flags.quiet || result.sessionId === undefined) return kept;
-  const changed = result.changedFiles.map((file) => `changed: ${oneLine(relative(worktree?.path ?? ".", file))}`);
+  const [verb, top] = result.applied ? ["applied", "."] : ["changed", worktree?.path ?? "."];
+  const changed = result.changedFiles.map((file) => `${verb}: ${oneLine(relative(top, file))}`);
   const denied = result.status === "success" && result.denials.length > 0;
   const advice = denied ? ["Some requests were denied. To grant them, see --allow in `subagent run --help`."] : [];
   const facts = [result.agent, result.model, formatDuration(result.durationMs), usage && `${usage.totalTokens} tokens`];
@@ -118,7 +124,7 @@ function summaryOf(result: Result, flags: Flags): string[] {
 
 // Agents keep sessions by folder, so one whose worktree was removed cannot go on.
 function resumeAdvice({ sessionId = "", worktree }: Result, flags: Flags): string {
-  if (flags.worktree && !worktree) return "";
+  if ((workOf(flags).worktree || flags.apply) && !worktree) return "";
   const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : quoteForSh(word));
   return `; go on with ${worktree ? `--cwd ${quoted(worktree.cwd)} ` : ""}--resume ${quoted(sessionId)}`;
 }

@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { isInside } from "../acpclient/paths.js";
-import { type AgentRef, LEVELS, type Level, oneLine, type Rules } from "../index.js";
+import { type AgentRef, LEVELS, type Level, oneLine, type Request, type Rules, type Worktree } from "../index.js";
 import { invalid } from "../request/check-fields.js";
 import type { Agents } from "./agents.js";
 
@@ -41,6 +41,39 @@ export class Ceiling {
     if (level !== "read" || this.levels.length === 1) return { ...this.rules, level };
     const { editFolders = [], readFolders = [], ...rest } = this.rules;
     return { ...rest, level, readFolders: [...readFolders, ...editFolders] };
+  }
+
+  /**
+   * A run's check. The user's `standing` one holds for every run that may edit. A model may add a command that its
+   * subagent could have run too.
+   */
+  check(
+    wanted: string | undefined,
+    { level, editFolders, commands = [] }: Rules,
+    standing: Request["check"],
+  ): Request["check"] {
+    const own = level !== "read" || editFolders?.length ? standing : undefined;
+    if (wanted === undefined) return own;
+    if (level !== "workspace" && level !== "all" && !commands.includes(wanted)) {
+      const named = commands.filter((line) => !line.endsWith(" *")).map((line) => JSON.stringify(line));
+      throw invalid(
+        "That check is no command that this run may use.",
+        `Ask for allow "workspace" if it is offered, or choose from: ${named.join(", ") || "none"}.`,
+      );
+    }
+    return own && own !== wanted ? `(${own}\n) && (${wanted}\n)` : wanted;
+  }
+
+  /** What applying a worktree may change in the user's files; `undefined` if nothing. */
+  get landing(): Rules | undefined {
+    const { level = "read", editFolders = [] } = this.rules;
+    if (level === "read" && editFolders.length === 0) return undefined;
+    return level === "all" ? { level } : { editFolders: [...(level === "read" ? [] : this.folders), ...editFolders] };
+  }
+
+  /** Whether a worktree was made of an allowed folder. */
+  covers({ origin, path, cwd }: Worktree): boolean {
+    return this.folders.some((root) => isInside(root, resolve(origin, relative(path, cwd))));
   }
 
   /** The real path of a folder that a subagent may work in. A refusal does not tell what exists outside. */

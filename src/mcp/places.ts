@@ -29,7 +29,7 @@ export class Places {
 
   remember(place: Place, { agent, sessionId, worktree }: Result): void {
     if (worktree) this.ceiling.admitWorktree(worktree.cwd);
-    const next = worktree ? { cwd: worktree.cwd, worktree: false, origin: place.cwd } : place;
+    const next = worktree ? { cwd: worktree.cwd, worktree: false, origin: place.origin ?? place.cwd } : place;
     if (sessionId) this.#bySession.set(`${agent} ${sessionId}`, next);
   }
 }

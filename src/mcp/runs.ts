@@ -16,8 +16,10 @@ import { withProgress } from "./progress.js";
 import { reply } from "./reply.js";
 
 /** All that a model may set. */
-export interface Delegation extends Pick<Request, "prompt" | "cwd" | "model" | "effort" | "resume" | "worktree"> {
+export interface Delegation extends Pick<Request, "prompt" | "cwd" | "model" | "effort" | "resume"> {
   agent: string;
+  worktree?: boolean;
+  check?: string;
   allow?: Level;
   schema?: Record<string, unknown>;
   background?: boolean;
@@ -27,6 +29,8 @@ export interface RunsOptions {
   ceiling: Ceiling;
   /** The same for every run. */
   settings: Pick<Request, "env" | "sandbox" | "trust" | "timeoutMs" | "idleTimeoutMs">;
+  /** How a new worktree is made, and the check of every run that may edit. */
+  work: Pick<Request, "worktree" | "check" | "checkRetries">;
   maxWaitMs: number;
 }
 
@@ -51,7 +55,7 @@ export class Runs {
   }
 
   async delegate(wanted: Delegation, context: ServerContext): Promise<CallToolResult> {
-    const { ceiling, settings } = this.options;
+    const { ceiling, settings, work } = this.options;
     const { prompt, model, effort, resume, schema } = wanted;
     const agent = ceiling.agent(wanted.agent);
     const allow = ceiling.allow(wanted.allow);
@@ -65,7 +69,9 @@ export class Runs {
       schema,
       allow,
       cwd: place.cwd,
-      worktree: place.worktree,
+      worktree: place.worktree && (work.worktree ?? true),
+      check: ceiling.check(wanted.check, allow, work.check),
+      checkRetries: work.checkRetries,
     };
     const state: OpenRun = { place, doing: "queued", stoppers: [] };
     const onStart = (): void => {
@@ -132,7 +138,6 @@ export class Runs {
     this.#places.remember(place, result);
     const answer = reply(
       `Run ${id} has ended: ${JSON.stringify(label)}`,
-      ...(place.origin ? [`It went on in the worktree ${place.cwd}. Its new edits are not committed there.`] : []),
       reportResult(result, { limit: PAGE, keep: (whole) => this.texts.keep(whole) }),
     );
     answer.isError = result.status === "error";

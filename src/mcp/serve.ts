@@ -19,7 +19,13 @@ export async function serve(options: ServeOptions): Promise<void> {
   const { ceiling, settings, signal } = options;
   // A mistake in the flags is for the person to see now, not for a model to meet on every call.
   for (const agent of ceiling.agents.values()) {
-    validateRequest(agent, { ...settings, prompt: "-", cwd: ceiling.folder(), allow: ceiling.allow() });
+    validateRequest(agent, {
+      ...settings,
+      ...options.work,
+      prompt: "-",
+      cwd: ceiling.folder(),
+      allow: ceiling.allow(),
+    });
   }
   const { env, sandbox, trust } = settings;
   const pool = createPool({ ...options.limits, warmIdleMs: WARM_IDLE_MS });
@@ -60,7 +66,8 @@ export async function serve(options: ServeOptions): Promise<void> {
 async function logUnclaimedWork({ background }: Pool): Promise<void> {
   for (const { id } of background.list()) {
     const worktree = (await background.wait({ id }))?.result.worktree;
-    if (worktree) log(`Run ${id} left changes on branch ${worktree.branch}, in ${worktree.path}.`);
+    if (worktree)
+      log(`Run ${id} left changes in the worktree ${worktree.id}, on branch ${worktree.branch}, in ${worktree.path}.`);
   }
 }
 

@@ -5,6 +5,7 @@ import { describeAgents } from "./agents.js";
 import type { LongTexts } from "./long-texts.js";
 import { explainingErrors, reply } from "./reply.js";
 import type { Runs, RunsOptions } from "./runs.js";
+import { registerWorktreeTools } from "./worktrees.js";
 
 export interface ToolsOptions extends RunsOptions {
   identity: { name: string; version: string };
@@ -49,7 +50,7 @@ export function createServer(runs: Runs, texts: LongTexts, options: ToolsOptions
       description:
         "Gives a task to another coding agent and returns its result. It sees the files in cwd but nothing of this " +
         `conversation. A task that takes over ${formatDuration(maxWaitMs)} goes on, and you get a run id for wait. ` +
-        "For several tasks at once set background; if they edit, set worktree too.",
+        "For several tasks at once set background; if they edit, set worktree too, and apply each afterwards.",
       inputSchema: z.strictObject({
         agent: z.enum([...ceiling.agents.keys()]).describe("list_agents says which are ready."),
         prompt: z.string().describe("The whole task: the goal, the files that matter, and what to report."),
@@ -65,6 +66,10 @@ export function createServer(runs: Runs, texts: LongTexts, options: ToolsOptions
         effort: z.string().optional().describe("How hard the model thinks: low, medium or high."),
         resume: z.string().optional().describe("An earlier result's session id, to go on with its history and folder."),
         worktree: z.boolean().optional().describe("Work on a copy of the files, in a new git worktree and branch."),
+        check: z
+          .string()
+          .optional()
+          .describe("A command, such as the tests, that must pass. A failure goes back to the subagent."),
         schema: z.looseObject({}).optional().describe("A JSON Schema. The answer is then JSON, checked against it."),
         background: z.boolean().optional().describe("Return a run id at once."),
       }),
@@ -111,5 +116,6 @@ export function createServer(runs: Runs, texts: LongTexts, options: ToolsOptions
     },
     ({ id, offset }) => explainingErrors(() => reply(texts.page(id, offset))),
   );
+  registerWorktreeTools(server, ceiling, texts);
   return server;
 }

@@ -2,6 +2,7 @@ import { SubagentError } from "../acpclient/errors.js";
 import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
+import { runOnce } from "../acpclient/run.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
 import { checkSessionOptions } from "../request/check-request.js";
@@ -47,7 +48,7 @@ export function createPool(options: PoolOptions = {}): Pool {
           onAdmitted?.();
           if (onStart) ignoringErrors(onStart);
         }
-        return perform(candidate, io);
+        return performTask(candidate.resolved, candidate.request, io, () => runInPlace(candidate, io));
       });
       place.leave();
       unfinished.delete(turn);
@@ -64,15 +65,15 @@ export function createPool(options: PoolOptions = {}): Pool {
     };
   }
 
-  function perform({ ref, resolved, request }: Candidate, io: TurnIo): Promise<Result> {
-    const shelf = request.worktree ? undefined : warmProcesses.shelfFor(ref, request);
-    if (!shelf) return performTask(resolved, request, io);
+  function runInPlace({ ref, resolved, request }: Candidate, io: TurnIo): Promise<Result> {
+    const shelf = warmProcesses.shelfFor(ref, request);
+    if (!shelf) return runOnce(resolved, request, io);
     return withinTotalLimit(request, io.signal, async (signal) => {
       const connection = await withinStartLimit(request, signal, (limited) => shelf.take(request, limited));
-      const result = await performTask(resolved, request, { ...io, signal }, connection);
+      const result = await runOnce(resolved, request, { ...io, signal }, connection);
       // A process can die on the shelf unnoticed. With no session it never saw the prompt.
       const wasDead = connection && result.error?.code === "crashed" && result.sessionId === undefined;
-      return wasDead ? performTask(resolved, request, { ...io, signal }) : result;
+      return wasDead ? runOnce(resolved, request, { ...io, signal }) : result;
     });
   }
 

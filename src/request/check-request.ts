@@ -14,6 +14,8 @@ import type {
   SessionOptions,
   TurnRequest,
   TurnSettings,
+  WorktreeOptions,
+  WorktreeRef,
 } from "../acpclient/request.js";
 import { LEVELS } from "../acpclient/request.js";
 import { isBlank } from "../acpclient/text.js";
@@ -105,9 +107,22 @@ export const PROCESS: Fields<ProcessOptions> = {
   record: TEXT,
 };
 
+export const WORKTREE: Fields<WorktreeOptions> = { base: TEXT, copy: TEXTS, setup: TEXT, dependencies: FLAG };
+
+const RETRIES: Fields<TurnRequest>["schemaRetries"] = [
+  "a whole number from 0 to 10",
+  (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 10,
+];
+
 const SESSION: Fields<SessionOptions> = {
   ...PROCESS,
   ...SETTINGS,
+  worktree: [
+    "true, false, a worktree, or an object with base, copy, setup or dependencies",
+    (value) =>
+      typeof value === "boolean" ||
+      (isWire(value) && (isText(value.id) || Boolean(checkFields(value, WORKTREE, "worktree.")))),
+  ],
   resume: TEXT,
   mcpServers: [
     "a list of { name, command, args?, env? } or { name, url, headers? }",
@@ -121,14 +136,13 @@ const TURN: Fields<TurnRequest> = {
   prompt: ["a string", (value) => typeof value === "string"],
   attachments: ["a list of paths or { name, mimeType, data }", (value) => isListOf(value, isAttachment)],
   schema: ["a JSON Schema or a Zod schema", (value) => isWire(value) || typeof value === "function"],
-  schemaRetries: [
-    "a whole number from 0 to 10",
-    (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 10,
-  ],
+  schemaRetries: RETRIES,
+  check: ["a command line or a function", (value) => isText(value) || typeof value === "function"],
+  checkRetries: RETRIES,
   signal: SIGNAL,
 };
 
-const REQUEST: Fields<Request> = { ...SESSION, ...TURN, worktree: FLAG };
+const REQUEST: Fields<Request> = { ...SESSION, ...TURN, apply: FLAG };
 
 function statOf(path: string): Stats | undefined {
   try {
@@ -138,8 +152,8 @@ function statOf(path: string): Stats | undefined {
   }
 }
 
-function withFolders<T extends ProcessOptions>(options: T): T & { cwd: string } {
-  const cwd = resolve(options.cwd ?? ".");
+function withFolders<T extends SessionOptions>(options: T): T & { cwd: string } {
+  const cwd = resolve(options.cwd ?? (options.worktree as WorktreeRef | undefined)?.cwd ?? ".");
   const entry = statOf(cwd);
   if (!entry?.isDirectory()) {
     throw invalid(
@@ -175,6 +189,9 @@ function withContent<T extends TurnRequest>(request: T, cwd: string): T & Checke
 /** Throws `invalid_request`, or returns a copy with real, absolute paths. */
 export function checkRequest(request: Request): CheckedRequest {
   const checked = withFolders(checkFields(request, REQUEST));
+  if (checked.apply && checked.worktree === false) {
+    throw invalid("`apply` needs a worktree.", "Leave out `apply` to have the agent work in your own files.");
+  }
   return withContent(checked, checked.cwd);
 }
 

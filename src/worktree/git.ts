@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { devNull } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { SubagentError } from "../acpclient/errors.js";
+import { messageOf, SubagentError } from "../acpclient/errors.js";
 import { guardSpawn } from "../acpclient/process/spawn.js";
 import type { Env } from "../acpclient/request.js";
 import { formatDuration, oneLine } from "../acpclient/text.js";
@@ -34,6 +35,7 @@ const SETTINGS = [
   "submodule.recurse=false",
 ].flatMap((setting) => ["-c", setting]);
 
+const ADMIN_TRIES = 8;
 const TIMEOUT_MS = 600_000;
 const OUTPUT_LIMIT = 64 << 20;
 
@@ -55,10 +57,26 @@ export class Git {
     return (await this.text("rev-parse", "--revs-only", name)) || undefined;
   }
 
-  /** Stages every file that is not ignored, and returns the tree. */
-  async stageAll(): Promise<string> {
-    await this.text("add", "--all", "--sparse");
-    return this.text("write-tree");
+  /** The items of an output that `-z` has asked for. */
+  async list(...args: string[]): Promise<string[]> {
+    return (await this.bytes(...args)).toString().split("\0").slice(0, -1);
+  }
+
+  /** For commands that read every worktree's records and take shared locks, and so fail now and then beside another run. */
+  async administer(...args: string[]): Promise<void> {
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.text(...args);
+        return;
+      } catch (error) {
+        if (tries === ADMIN_TRIES) throw error;
+        await sleep(Math.random() * 50 * tries);
+      }
+    }
+  }
+
+  with(env: Env): Git {
+    return new Git(this.cwd, { ...this.env, ...env }, this.signal);
   }
 
   commit(tree: string, parents: (string | undefined)[], message: string): Promise<string> {
@@ -66,7 +84,15 @@ export class Git {
     return this.text("commit-tree", "--no-gpg-sign", ...flags, "-m", message, tree);
   }
 
-  async bytes(...args: string[]): Promise<Buffer> {
+  bytes(...args: string[]): Promise<Buffer> {
+    return this.run(args);
+  }
+
+  /** `input` is a list for `-z --stdin`, as bytes if a name may be no UTF-8. Exit code `tolerated` is no failure. */
+  async run(
+    args: string[],
+    { input, tolerated }: { input?: string[] | Buffer; tolerated?: number } = {},
+  ): Promise<Buffer> {
     if (this.signal?.aborted) throw abortReason(this.signal);
     // In a group of its own, Ctrl-C at the terminal cannot cut short the saving of an agent's work.
     const detached = process.platform !== "win32";
@@ -74,7 +100,9 @@ export class Git {
       execa("git", [...SETTINGS, ...args], {
         cwd: this.cwd,
         env: { ...WITHOUT_REPOSITORY, ...IDENTITY, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...this.env },
-        stdin: "ignore",
+        ...(input
+          ? { input: Array.isArray(input) ? input.map((item) => `${item}\0`).join("") : input }
+          : { stdin: "ignore" }),
         encoding: "buffer",
         stripFinalNewline: false,
         maxBuffer: OUTPUT_LIMIT,
@@ -91,19 +119,29 @@ export class Git {
     };
     const timer = setTimeout(kill, TIMEOUT_MS);
     const unsubscribe = onAbort(this.signal, kill);
-    const { failed, code, isMaxBuffer, durationMs, stdout, stderr, shortMessage } = await child;
+    const { failed, exitCode, code, isMaxBuffer, durationMs, stdout, stderr, shortMessage } = await child;
     clearTimeout(timer);
     unsubscribe();
-    if (!failed) return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
+    if (!failed || (tolerated && exitCode === tolerated))
+      return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
     if (this.signal?.aborted) throw abortReason(this.signal);
     if (code === "ENOENT" && existsSync(this.cwd))
-      throw worktreeError("A worktree needs git, which is not on PATH.", "Install git 2.34 or later.");
+      throw worktreeError("A worktree needs git, which is not on PATH.", "Install git 2.38 or later.");
     let why = oneLine(new TextDecoder().decode(stderr) || String(shortMessage), 500);
     if (isMaxBuffer) why = `its output is larger than ${OUTPUT_LIMIT >> 20} MiB`;
     if (durationMs >= TIMEOUT_MS) why = `it did not end within ${formatDuration(TIMEOUT_MS)}`;
     const command = args.find((arg) => /^[a-z-]+$/.test(arg) && arg !== "-c");
     throw worktreeError(`git ${command} failed: ${why}`, "Mend what git reports, or run without `worktree`.");
   }
+}
+
+/** Whatever else goes wrong, such as a full disk, is the worktree's failure too. */
+export function failingAs(what: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof SubagentError
+      ? error
+      : worktreeError(`${what}: ${messageOf(error)}`, "Mend that, and try again.");
+  };
 }
 
 export function worktreeError(message: string, hint: string): SubagentError {

@@ -21,6 +21,8 @@ export interface Launched extends ResolvedAdapter {
   options: CheckedSessionOptions;
   site: Site;
   launch: Launch;
+  /** All that the process has. */
+  env: Env;
   child: Supervised;
   sandbox?: Sandbox;
   /** With a sandbox. */
@@ -48,7 +50,7 @@ export async function startProcess(
   const launch = (await adapter.prepare?.(located, site, signal)) ?? located;
   const launchSite = { ...site, env: { ...site.env, ...launch.env } };
   const plan = means && (await planWalls(resolved, launch, launchSite, reachOf(options)));
-  const sandbox = plan && new Sandbox(means, plan, resolved, launchSite, launch.command);
+  const sandbox = plan && new Sandbox(means, plan, resolved, launchSite, launch.command, options.place?.layers ?? []);
   if (signal.aborted) throw abortReason(signal);
   if (!sandbox && launch.hooks?.length) {
     const message = `${adapter.name} would run the hooks in ${launch.hooks[0]} without asking.`;
@@ -69,7 +71,7 @@ export async function startProcess(
   const env = { ...passed, ...options.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
   const child = await supervise(sandbox ? (scratch) => sandbox.wrap(scratch) : launch.command, { cwd, env });
   const servers = sandbox && new Servers({ cwd, env }, child.scratch, (line) => outlet.log("stderr", line));
-  return { ...resolved, options, site, launch, child, sandbox, servers, secrets };
+  return { ...resolved, options, site, launch, env, child, sandbox, servers, secrets };
 }
 
 /** Whether the process has the walls and the variables that one started for `wanted` would have. */
@@ -88,9 +90,9 @@ function withholdsSecrets({ allow }: CheckedSessionOptions): boolean {
   return rulesOf(allow).level !== "all";
 }
 
-function siteOf({ cwd, env: given, trust }: CheckedSessionOptions): Site {
+function siteOf({ cwd, env: given, trust, place }: CheckedSessionOptions): Site {
   const env = { ...process.env, ...given };
-  return { cwd, env, trust: trust ?? env[TRUST] === "1" };
+  return { cwd, env, trust: trust ?? env[TRUST] === "1", origin: place?.origin };
 }
 
 async function preflight(adapter: Adapter, site: Site): Promise<Launch> {

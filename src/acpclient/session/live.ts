@@ -157,6 +157,12 @@ export class LiveSession implements Receiver {
     return { failure, answer };
   }
 
+  /** A check is to judge the files that will stay. A command runs code that the agent may have written. */
+  async beforeCheck(isCommand: boolean): Promise<void> {
+    await this.#inspectWalls();
+    if (isCommand) Object.assign(this.#transcript, { acted: true, ranCommand: true });
+  }
+
   /** Has the sandbox undo what its mounts could not stop in the turn that has just ended. */
   async #inspectWalls(): Promise<void> {
     const { outlet, launched } = this.connection;

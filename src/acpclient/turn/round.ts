@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Wire } from "../adapter.js";
 import { type Failure, failure, SubagentError, toFailure } from "../errors.js";
-import { LIMITS } from "../limits.js";
+import { LIMITS, toolTimeoutOf } from "../limits.js";
 import { Decider } from "../permissions/decide.js";
 import type { TurnSettings } from "../request.js";
 import { formatDuration, isBlank, oneLine } from "../text.js";
@@ -58,7 +58,7 @@ export class Round {
   async play(prompt: ContentBlock[]): Promise<Failure | undefined> {
     const { connection, transcript, settings, io } = this;
     const idleMs = settings.idleTimeoutMs ?? LIMITS.idleTimeoutMs;
-    const toolMs = settings.toolTimeoutMs ?? idleMs * LIMITS.toolTimeoutFactor;
+    const toolMs = toolTimeoutOf(settings);
     transcript.messages.startRound();
     transcript.heard = this.heard;
     this.#request = connection.request("session/prompt", { sessionId: this.sessionId, prompt }, (result) => {

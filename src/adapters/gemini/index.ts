@@ -13,7 +13,7 @@ import { TRUST_HINT, untrustedFiles, withInstructions, withoutSettings } from ".
 import { settingsText, visibleSignIn } from "../shared/sign-in.js";
 import { firstText, mcpTool } from "../shared/tool-facts.js";
 import { signs } from "./signs.js";
-import { geminiProfile, isDistrusted } from "./trust.js";
+import { geminiProfile, isDistrusted, isOriginTrusted } from "./trust.js";
 
 const PROGRAM = { agent: "gemini", names: ["gemini"], args: ["--acp"] };
 const SIGN_IN = "Run `gemini` and choose a sign-in method, or set GEMINI_API_KEY.";
@@ -68,7 +68,7 @@ export function gemini(options: ProgramOptions = {}): Adapter {
 }
 
 function withTrust(launch: Launch, site: Site): Launch {
-  if (site.trust) return withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" });
+  if (site.trust || isOriginTrusted(site)) return withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" });
   if (!isDistrusted(site)) return launch;
   const settings = untrustedFiles(site, [join(".gemini", "settings.json")]).filter(
     (file) => dirname(file) !== geminiProfile(site),

@@ -22,8 +22,8 @@ export function textBlock(task: BatchTask, result: Result): string {
     ...(error?.code === "crashed" ? lastLines(result.stderr).map((line) => `stderr: ${line}`) : []),
     ...result.denials.map(({ title, reason }) => `denied: ${title}: ${reason}`),
     ...result.notices.map((notice) => `notice: ${withFlags(notice)}`),
-    ...result.changedFiles.map((file) => `changed: ${file}`),
-    ...(worktree ? [`branch: ${worktree.branch}, in ${worktree.path}`] : []),
+    ...result.changedFiles.map((file) => `${result.applied ? "applied" : "changed"}: ${file}`),
+    ...(worktree ? [`worktree: ${worktree.id}`, `branch: ${worktree.branch}, in ${worktree.path}`] : []),
     ...(sessionId ? [`session: ${sessionId}`] : []),
   ];
   const words = plainText(output === undefined ? answer.trim() || text : JSON.stringify(output, null, 2)).trim();

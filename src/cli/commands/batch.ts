@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import { agentNames } from "../../index.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
+import { addWorktreeOptions, type WorktreeFlags, workOf } from "../worktree-options.js";
 
-interface Flags extends PoolFlags, PolicyFlags {
+interface Flags extends PoolFlags, PolicyFlags, WorktreeFlags {
   cwd?: string;
-  worktree?: boolean;
   check?: boolean;
   json?: boolean;
 }
@@ -27,10 +27,11 @@ export function register(program: Command): void {
     .description("run a file of tasks, several at a time")
     .argument("<tasks.jsonl>", "one task a line; - for stdin")
     .option("--cwd <folder>", "the folder that tasks work in, and that a line's cwd starts from (default: this one)")
-    .option("--worktree", "give each task a git worktree and branch of its own")
     .option("--check", "check the file and start nothing")
     .option("--json", "print one result a line, with the task's id");
-  addPolicyOptions(addPoolOptions(command)).addHelpText("after", EXAMPLES).action(runFile);
+  addPolicyOptions(addWorktreeOptions(addPoolOptions(command)))
+    .addHelpText("after", EXAMPLES)
+    .action(runFile);
 }
 
 async function runFile(path: string, flags: Flags): Promise<void> {
@@ -38,10 +39,10 @@ async function runFile(path: string, flags: Flags): Promise<void> {
     import("../batch/task-file.js"),
     import("../batch/run-batch.js"),
   ]);
-  const { cwd, worktree, json } = flags;
+  const { cwd, json } = flags;
   const tasks = await readTaskFile(path, {
     cwd,
-    worktree,
+    ...workOf(flags),
     allow: rulesOf(flags),
     ...wallsOf(flags),
     ...timeoutsOf(flags),

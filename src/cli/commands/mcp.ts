@@ -5,8 +5,9 @@ import { collect, parseDuration } from "../arguments.js";
 import { interruptSignal } from "../interrupt.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
+import { addWorkOptions, type WorkFlags, workOf } from "../worktree-options.js";
 
-interface Flags extends PoolFlags, PolicyFlags {
+interface Flags extends PoolFlags, PolicyFlags, WorkFlags {
   folder?: string[];
   agent?: string[];
   command?: string;
@@ -36,7 +37,9 @@ export function register(program: Command): void {
     .option("--env <name[=value]>", "set a variable or pass on a withheld key, for every agent (repeatable)", collect)
     .option("--warm <agent>", "keep a started process of this agent ready (repeatable)", collect)
     .option("--max-wait <duration>", "how long a call waits before it returns a run id (default: 50s)", parseDuration);
-  addPolicyOptions(addPoolOptions(command)).addHelpText("after", EXAMPLES).action(serveTools);
+  addPolicyOptions(addWorkOptions(addPoolOptions(command)))
+    .addHelpText("after", EXAMPLES)
+    .action(serveTools);
 }
 
 async function serveTools(flags: Flags): Promise<void> {
@@ -51,6 +54,7 @@ async function serveTools(flags: Flags): Promise<void> {
     identity: IDENTITY,
     ceiling: new Ceiling(agents, flags.folder, rulesOf(flags)),
     settings: { env, ...wallsOf(flags), ...timeoutsOf(flags) },
+    work: workOf(flags),
     limits: poolOptionsOf(flags, [...agents.keys()]),
     warm: flags.warm ?? [],
     maxWaitMs: flags.maxWait ?? MAX_WAIT_MS,

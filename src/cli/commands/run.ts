@@ -12,16 +12,16 @@ import { stdout } from "../output.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { resultLine, showAsJson } from "../show-json.js";
 import { showAsText } from "../show-text.js";
+import { addWorktreeOptions, type WorktreeFlags, workOf } from "../worktree-options.js";
 import { installWithProgress } from "./install.js";
 
-interface Flags extends AgentFlags, PolicyFlags {
+interface Flags extends AgentFlags, PolicyFlags, WorktreeFlags {
   model?: string;
   effort?: string;
   resume?: string;
   attach?: string[];
   schema?: string;
   mcpConfig?: string;
-  worktree?: boolean;
   timeout?: number;
   idleTimeout?: number;
   toolTimeout?: number;
@@ -37,7 +37,7 @@ The answer goes to stdout and progress to stderr. Ctrl-C cancels cleanly.
 Examples:
   subagent run agy "Review src/ for races"
   subagent run claude --allow edit --allow-command "npm test" "Fix the failing test"
-  subagent run codex --allow workspace "Make the tests pass"
+  subagent run codex --allow workspace --check-command "npm test" --apply "Make the tests pass"
   git diff | subagent run gemini --model flash "Review this diff:" -
   subagent run custom --command "my-agent --acp" --json "Hello"`;
 
@@ -50,7 +50,6 @@ export function register(program: Command): void {
     .option("--attach <file>", "send a file or an image with the prompt (repeatable)", collect)
     .option("--schema <file>", "a JSON Schema, as a file or inline; stdout is then the checked JSON")
     .option("--mcp-config <file>", 'MCP servers for the agent: JSON with "mcpServers" by name')
-    .option("--worktree", "work in a new git worktree and branch")
     .option("--timeout <duration>", "limit for the whole run (default: 30m)", parseDuration)
     .option("--idle-timeout <duration>", "limit for silence from the agent (default: 5m)", parseDuration)
     .option("--tool-timeout <duration>", "limit for silence while a tool runs (default: 3 x idle)", parseDuration)
@@ -58,7 +57,7 @@ export function register(program: Command): void {
     .option("--json", "print one event a line, and last the result")
     .option("-q, --quiet", "show no progress, only denials and errors")
     .option("-v, --verbose", "also show thoughts and the agent's stderr");
-  addPolicyOptions(command).addHelpText("after", EXAMPLES).action(runTask);
+  addPolicyOptions(addWorktreeOptions(command)).addHelpText("after", EXAMPLES).action(runTask);
 }
 
 async function runTask(name: string, words: string[], flags: Flags): Promise<void> {
@@ -101,7 +100,7 @@ async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
     schema: flags.schema === undefined ? undefined : await readJsonFile(flags.schema, "--schema"),
     mcpServers:
       flags.mcpConfig === undefined ? undefined : mcpServersOf(await readJsonFile(flags.mcpConfig, "--mcp-config")),
-    worktree: flags.worktree,
+    ...workOf(flags),
     timeoutMs: flags.timeout,
     idleTimeoutMs: flags.idleTimeout,
     toolTimeoutMs: flags.toolTimeout,

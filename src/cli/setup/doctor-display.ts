@@ -1,4 +1,5 @@
 import { type Diagnosis, type DoctorOptions, doctor, oneLine } from "../../index.js";
+import { columnsFor } from "../columns.js";
 import { EXIT, exitCodeFor } from "../exit.js";
 import { stdout } from "../output.js";
 
@@ -20,13 +21,7 @@ function table(found: Diagnosis[], deep = false): string {
       oneLine(String(cell ?? "-"), MAX_LINE),
     );
   const heading = ["AGENT", "STATE", "VERSION", ...(deep ? ["MODELS"] : []), "FROM"];
-  const rows = [heading, ...found.map(cellsOf)];
-  const widths = heading.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)) + 2);
-  const line = (cells: string[]): string =>
-    `${cells
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("")
-      .trimEnd()}\n`;
+  const line = columnsFor([heading, ...found.map(cellsOf)]);
   const note = (text: string | undefined): string => (text ? line(["", oneLine(text, MAX_LINE)]) : "");
   // In a list of all agents, most are simply absent, which the state already says.
   const isAbsent = ({ agent, detail }: Diagnosis): boolean =>

@@ -6,6 +6,7 @@ import which from "which";
 import { SubagentError } from "../../errors.js";
 import { withoutSecrets } from "../../outlet/secrets.js";
 import { entriesOf, isInside } from "../../paths.js";
+import type { Layer } from "../../request.js";
 import { oneLine } from "../../text.js";
 import type { Plan } from "./plan.js";
 import { MIXED_SETTINGS } from "./well-known.js";
@@ -26,6 +27,8 @@ const AS_ROOT = ["--cap-drop", "ALL"].concat(
 );
 /** In an unknown agent's home these are rebuilt too, so that it can make a folder of its own in them. */
 const SHARED_IN_HOME = [".config", ".local", ".local/share", ".local/state"];
+
+const TRIAL = { cwd: "/", encoding: "utf8", timeout: 10_000 } as const;
 
 const probes = new Map<string, Bubblewrap | SubagentError>();
 
@@ -52,8 +55,7 @@ function probe(searched: string): Bubblewrap | SubagentError {
     for (const hasOverlay of [true, false]) {
       const flags = [...BASE, ...way];
       const overlay = hasOverlay ? ["--overlay-src", "/usr/share", "--tmp-overlay", "/usr/share"] : [];
-      const options = { cwd: "/", encoding: "utf8", timeout: 10_000 } as const;
-      const tried = spawnSync(program, [...flags, ...overlay, "/bin/sh", "-c", ":"], options);
+      const tried = spawnSync(program, [...flags, ...overlay, "/bin/sh", "-c", ":"], TRIAL);
       if (tried.status === 0) return { command: [program, ...flags], hasOverlay };
       // A lack of memory or of file descriptors says nothing of bubblewrap.
       if (tried.status === null || /too many open files|cannot allocate|temporarily/i.test(tried.stderr)) {
@@ -69,6 +71,17 @@ function probe(searched: string): Bubblewrap | SubagentError {
   return new SubagentError("sandbox_unavailable", `There is no sandbox, as ${program} fails here: ${said}`, hint);
 }
 
+export function layerFlags({ path, lower, upper, work, isBorrowed }: Layer): string[] {
+  const top = isBorrowed ? ["--overlay-src", upper, "--tmp-overlay"] : ["--overlay", upper, work];
+  return ["--overlay-src", lower, ...top, path];
+}
+
+/** Not every file system takes an overlay, and not every kernel lets a check borrow one that the agent has mounted. */
+export function canMount({ command: [program = "", ...flags], hasOverlay }: Bubblewrap, layers: Layer[]): boolean {
+  const both = layers.flatMap((layer) => [...layerFlags(layer), ...layerFlags({ ...layer, isBorrowed: true })]);
+  return hasOverlay && spawnSync(program, [...flags, ...both, "/bin/sh", "-c", ":"], TRIAL).status === 0;
+}
+
 /** The folder that takes what an unknown agent adds to its home. */
 export function privateHome({ store }: Plan, program: string): string {
   return join(store, `home-${shortHash(program)}`);
@@ -79,7 +92,7 @@ export function wallsCommand(
   { command, hasOverlay }: Bubblewrap,
   plan: Plan,
   scratch: string,
-  layer?: string,
+  ownHome?: string,
 ): string[] {
   const { walls, home, store } = plan;
   const files = join(scratch, ".sandbox");
@@ -123,16 +136,16 @@ export function wallsCommand(
         : ["--ro-bind", fileOf(String(index), cleaned), path],
     ];
   });
-  if (layer) {
+  if (ownHome) {
     const after = mounts.findLastIndex(([path]) => isInside(path, home)) + 1;
-    mounts.splice(after, 0, [home, mirror(plan, layer)]);
+    mounts.splice(after, 0, [home, mirror(plan, ownHome)]);
   }
   const last = ["--bind", scratch, scratch, "--ro-bind-try", files, files, ...sealed];
   return [...command, ...mounts.flatMap(([, flags]) => flags), ...last];
 }
 
-/** Makes `layer` the home, and lays each entry of the real one over it, read-only. */
-function mirror({ walls, home }: Plan, layer: string): string[] {
+/** Makes `ownHome` the home, and lays each entry of the real one over it, read-only. */
+function mirror({ walls, home }: Plan, ownHome: string): string[] {
   const entriesIn = (folder: string): string[] =>
     entriesOf(folder).flatMap((entry) => {
       const path = join(folder, entry.name);
@@ -142,13 +155,13 @@ function mirror({ walls, home }: Plan, layer: string): string[] {
   const entries = entriesIn(home);
   // A later run would obey these.
   for (const name of MIXED_SETTINGS.filter((path) => !path.includes("/")))
-    rmSync(join(layer, name), { recursive: true, force: true });
-  prepare(layer, entries, home);
+    rmSync(join(ownHome, name), { recursive: true, force: true });
+  prepare(ownHome, entries, home);
   const flagsOf = (path: string): string[] => {
     if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return ["--symlink", readlinkSync(path), path];
     return /^(shown|cleaned)$/.test(walls.at(path)) ? ["--ro-bind-try", path, path] : [];
   };
-  return ["--bind", layer, home, ...entries.flatMap(flagsOf)];
+  return ["--bind", ownHome, home, ...entries.flatMap(flagsOf)];
 }
 
 /**

@@ -5,10 +5,11 @@ import { type Failure, failure, messageOf } from "../../errors.js";
 import type { ToolCall } from "../../events.js";
 import { entriesOf, isInside, placesOf } from "../../paths.js";
 import { STOPPED_WRITE } from "../../permissions/audit.js";
+import type { Layer } from "../../request.js";
 import type { SandboxKind } from "../../result.js";
 import { oneLine } from "../../text.js";
 import type { Exit } from "../supervise.js";
-import { HIDDEN_TEXT, privateHome, wallsCommand } from "./bubblewrap.js";
+import { HIDDEN_TEXT, layerFlags, privateHome, wallsCommand } from "./bubblewrap.js";
 import type { Means } from "./choose.js";
 import { MOST_FOLDERS, planted, setAside, surveyProject, surveyState } from "./guards.js";
 import type { Plan } from "./plan.js";
@@ -22,9 +23,9 @@ const SEARCHED_LENGTH = 1 << 16;
 /** The walls around one agent's process: builds them, and words what they have stopped. */
 export class Sandbox {
   readonly kind: SandboxKind;
-  readonly #layer: string | undefined;
+  readonly #home: string | undefined;
   #stateSettings = new Map<string, number>();
-  #inLayer: string[] = [];
+  #inHome: string[] = [];
 
   constructor(
     private readonly means: Means,
@@ -32,10 +33,11 @@ export class Sandbox {
     private readonly resolved: ResolvedAdapter,
     private readonly site: Site,
     private readonly command: string[],
+    private readonly layers: Layer[],
   ) {
     this.kind = means.kind;
-    const needsLayer = plan.isUnknown && means.bubblewrap && plan.walls.at(plan.home) === "shown" && plan.home !== "/";
-    this.#layer = needsLayer ? privateHome(plan, resolved.adapter.name) : undefined;
+    const needsHome = plan.isUnknown && means.bubblewrap && plan.walls.at(plan.home) === "shown" && plan.home !== "/";
+    this.#home = needsHome ? privateHome(plan, resolved.adapter.name) : undefined;
   }
 
   get notice(): string | undefined {
@@ -43,14 +45,16 @@ export class Sandbox {
     return `The sandbox looked for settings and .env files in the nearest ${MOST_FOLDERS} folders only. Name others in \`sandbox.hide\`.`;
   }
 
-  /** The agent's command, inside the walls. */
-  wrap(scratch: string): string[] {
+  /** The agent's command inside the walls, or a `guest` that runs beside it and leaves its private folders alone. */
+  wrap(scratch: string, guest?: string[]): string[] {
     const { bubblewrap, runtime } = this.means;
+    const layers = this.layers.flatMap((layer) => layerFlags(guest ? { ...layer, isBorrowed: true } : layer));
+    const home = guest ? undefined : this.#home;
     const walls = bubblewrap
-      ? [...wallsCommand(bubblewrap, this.plan, scratch, this.#layer), "--chdir", this.site.cwd, "--"]
+      ? [...wallsCommand(bubblewrap, this.plan, scratch, home), ...layers, "--chdir", this.site.cwd, "--"]
       : [];
     const limits = runtime ? runtimeCommand(runtime, this.plan.hosts, scratch, bubblewrap ? undefined : this.plan) : [];
-    return [...walls, ...limits, ...this.command];
+    return [...walls, ...limits, ...(guest ?? this.command)];
   }
 
   /** How the agent itself ended. What starts it reports a signal as a shell does. */
@@ -69,7 +73,7 @@ export class Sandbox {
   /** What the agent's own program has made by now is not its model's doing. */
   beforeTurn(): void {
     this.#stateSettings = surveyState(this.plan.state);
-    this.#inLayer = this.#layer ? entriesOf(this.#layer).map(({ name }) => name) : [];
+    this.#inHome = this.#home ? entriesOf(this.#home).map(({ name }) => name) : [];
   }
 
   /**
@@ -92,10 +96,10 @@ export class Sandbox {
           return `${why}. Remove it yourself: ${messageOf(error)}`;
         }
       });
-    const added = entriesOf(this.#layer ?? "").filter((entry) => !this.#inLayer.includes(entry.name));
+    const added = entriesOf(this.#home ?? "").filter((entry) => !this.#inHome.includes(entry.name));
     const strays = added.filter((entry) => !entry.name.startsWith(".") || (!isWatched && entry.isFile()));
     const kept = ({ name }: { name: string }): string =>
-      `The sandbox kept ${join(home, name)} out of your home folder, in ${this.#layer}. ${OPENS_WRITES}`;
+      `The sandbox kept ${join(home, name)} out of your home folder, in ${this.#home}. ${OPENS_WRITES}`;
     return [...notices, ...strays.map(kept)];
   }
 
