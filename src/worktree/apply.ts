@@ -2,7 +2,7 @@
 import { lstatSync, type Stats } from "node:fs";
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SubagentError } from "../acpclient/errors.js";
 import { entriesOf } from "../acpclient/paths.js";
@@ -11,7 +11,7 @@ import { quoteForSh } from "../acpclient/text.js";
 import { Git, worktreeError } from "./git.js";
 import { amend, type Checkout, commonFolderOf, gitFolderOf } from "./record.js";
 import { replaceFiles } from "./replace.js";
-import { ABSENT, type Change, changesBetween, SUBMODULE, stage, withIndexCopy } from "./staging.js";
+import { ABSENT, type Change, changesBetween, foldersAbove, SUBMODULE, stage, withIndexCopy } from "./staging.js";
 
 const TRIES = 3;
 const NAMED = 20;
@@ -119,10 +119,6 @@ async function treeWith(git: Git, origin: string, changes: Change[]): Promise<st
     await git.run(["update-index", "--add", "--replace", "-z", "--stdin"], { input });
   }
   return git.text("write-tree");
-}
-
-function foldersAbove(path: string): string[] {
-  return path.includes("/") ? [dirname(path), ...foldersAbove(dirname(path))] : [];
 }
 
 /** After an earlier apply the merge starts from what was applied, except in the files that the caller has taken back. */

@@ -52,39 +52,42 @@ interface Staging {
   placeholder?: string;
 }
 
-/** Stages every file that is not ignored. Returns the nested repositories that were left out. */
+/**
+ * Stages every file that is not ignored, and returns the nested repositories that were left out. Unlike `git add` it
+ * bears with files that come and go, and writes no object for a file that has not changed.
+ */
 export async function stage(git: Git, { without = [], placeholder }: Staging = {}): Promise<string[]> {
   const flags = ["--exclude-standard", "--exclude=.git~blocked*", ...without.map(excluding)];
   // As bytes, since a name need not be UTF-8.
   const toInput = (names: string[]): Buffer => Buffer.from(names.map((name) => `${name}\0`).join(""), "latin1");
-  const placeholders: string[] = [];
   for (let failures = 0; ; ) {
-    try {
-      await git.text("add", "--update", "--sparse");
-      const listed = (await git.bytes("ls-files", "-z", "--others", ...flags)).toString("latin1");
-      return await stageUntracked(listed.split("\0").slice(0, -1));
-    } catch (error) {
-      // A file that goes while git reads it fails the whole command.
-      if (++failures === TRIES || !/No such file|unable to (stat|index)|short read/i.test(String(error))) throw error;
-    }
-  }
-
-  async function stageUntracked(names: string[]): Promise<string[]> {
-    const nested = names.filter((name) => name.endsWith("/"));
+    const listed = (await git.bytes("ls-files", "-z", "-t", "--others", "--modified", ...flags)).toString("latin1");
+    const tagged = (tag: string): string[] =>
+      listed.split("\0").flatMap((item) => (item[0] === tag ? item.slice(2) : []));
+    const nested = tagged("?").filter((name) => name.endsWith("/"));
     if (placeholder && nested.length > 0) {
       // Git walks into a repository once the index has a path inside it. That path names no file, and so goes again.
-      const added = nested.map((folder) => `${folder}${randomId()}`);
-      placeholders.push(...added);
-      const input = toInput(added.map((path) => `100644 ${placeholder}\t${path}`));
-      await git.run(["update-index", "--add", "-z", "--index-info"], { input });
-      const listed = (await git.bytes("ls-files", "-z", "--others", ...flags)).toString("latin1");
-      return stageUntracked(listed.split("\0").slice(0, -1));
+      const input = toInput(nested.map((folder) => `100644 ${placeholder}\t${folder}${randomId()}`));
+      await git.run(["update-index", "--add", "--replace", "-z", "--index-info"], { input });
+      continue;
     }
-    const files = [...names.filter((name) => !name.endsWith("/")), ...placeholders];
-    const command = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-    if (files.length > 0) await git.run(command, { input: toInput(files) });
-    return nested.map((name) => Buffer.from(name, "latin1").toString());
+    const added = new Set(tagged("?").filter((name) => !name.endsWith("/")));
+    // What lay in a folder whose place a link has taken goes when that is added.
+    const files = [...tagged("C").filter((name) => !foldersAbove(name).some((folder) => added.has(folder))), ...added];
+    try {
+      const command = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+      if (files.length > 0) await git.run(command, { input: toInput(files) });
+      return nested.map((name) => Buffer.from(name, "latin1").toString());
+    } catch (error) {
+      if (++failures === TRIES || !/No such file|short read/i.test(String(error))) throw error;
+    }
   }
+}
+
+/** The nearest comes first. */
+export function foldersAbove(path: string): string[] {
+  const end = path.lastIndexOf("/");
+  return end === -1 ? [] : [path.slice(0, end), ...foldersAbove(path.slice(0, end))];
 }
 
 export async function changesBetween(git: Git, from: string, to: string, ...flags: string[]): Promise<Change[]> {

@@ -71,7 +71,7 @@ test("when the host leaves, the agents end and the log names the work that nobod
   await host.delegate({ allow: "edit", worktree: true, background: true });
   await eventually(() => agent.answers().length === 2);
   await host.client.close();
-  const [, branch] = await eventually(() => /left changes on branch (\S+),/.exec(host.log()));
+  const [, branch] = await eventually(() => /left changes in the worktree \w+, on branch (\S+),/.exec(host.log()));
   assert.deepEqual([repo.git("show", `${branch}:a.txt`), agent.running()], ["two", []]);
 });
 

@@ -63,7 +63,14 @@ test("the tools show only the agents and levels on offer, and why an agent is no
   const { tools } = await host.client.listTools();
   assert.deepEqual(
     tools.map(({ name }) => name),
-    ["list_agents", "delegate", "wait", "stop", "read_more"],
+    [
+      "list_agents",
+      "delegate",
+      "wait",
+      "stop",
+      "read_more",
+      ...["list_worktrees", "diff_worktree", "apply_worktree", "discard_worktree"],
+    ],
   );
   const { agent, allow } = tools[1].inputSchema.properties;
   assert.deepEqual(

@@ -88,7 +88,7 @@ test("a session begun in a worktree goes on there, and only the allowed part of 
   assert.equal(repo.git("show", `${branch}:app/a.txt`), "two");
 
   const second = await host.delegate({ prompt: "second", allow: "edit", resume: first.sessionId, cwd: "." });
-  assert.match(second.text, /not committed there/);
+  assert.match(second.text, /Worktree id: "\w+"/);
   assert.equal(readFileSync(join(path, "app", "b.txt"), "utf8"), "b");
   assert.equal(repo.git("status", "--short"), "");
 

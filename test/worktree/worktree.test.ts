@@ -3,14 +3,9 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, utime
 import { join } from "node:path";
 import { test } from "node:test";
 import { createPool, run, start } from "acp-subagents";
-import { faults, type Step, scriptedAgent } from "acp-subagents/testing";
+import { faults, scriptedAgent } from "acp-subagents/testing";
 import { eventually, sandbox, subagent } from "../support/sandbox.js";
-import { GIT, repository } from "./repository.js";
-
-const task = (cwd, more = {}) => ({ prompt: "Work", cwd, worktree: true, allow: "all" as const, ...more });
-const work = (cwd, steps: Step[], more = {}) => run(scriptedAgent([...steps, "ok"]), task(cwd, more));
-const read = (...path) => readFileSync(join(...path), "utf8");
-const kept = (result) => result.worktree ?? assert.fail(JSON.stringify(result));
+import { GIT, kept, read, repository, task, work } from "./repository.js";
 
 function withEnv(t, variables) {
   Object.assign(process.env, variables);
@@ -121,7 +116,9 @@ test("a worktree is kept for files that no commit takes in: ignored ones, and th
 });
 
 test("when the changes cannot be committed, the result says where they are", async () => {
-  const result = await work(repository().cwd, [{ run: "git init -q nested && echo work > nested/file" }]);
+  const repo = repository({ ".gitattributes": "file filter=broken\n" });
+  repo.git("config", "filter.broken.required", "true");
+  const result = await work(repo.cwd, [{ run: "mkdir nested && echo work > nested/file" }]);
   assert.deepEqual([result.error?.code, result.text], ["worktree_failed", "ok"]);
   assert.ok(result.error?.hint.includes(kept(result).path));
   assert.equal(read(kept(result).path, "nested/file"), "work\n");
