@@ -11,7 +11,7 @@ const edit = await run(author, { prompt: task, allow: "edit", worktree: true });
 if (edit.worktree) console.log(`The changes are on branch ${edit.worktree.branch}, in ${edit.worktree.path}`);
 if (edit.status !== "success") fail(whyNot(edit));
 if (!edit.worktree) fail(`${author} changed nothing.`);
-const { cwd, base, branch, diff } = edit.worktree;
+const { id, cwd, diff } = edit.worktree;
 
 const review = await run(reviewer, {
   cwd,
@@ -22,7 +22,7 @@ if (!review.output) fail(whyNot(review));
 const reason = oneLine(review.output.reason, 2000);
 if (!review.output.approved) fail(`${reviewer} objects: ${reason}`);
 console.log(`${reviewer} approves: ${reason}`);
-console.log(`To take it, at the top of the repository: git diff --binary ${base} ${branch} | git apply`);
+console.log(`To take it: subagent worktree apply ${id}`);
 
 function whyNot({ agent, error }: Result): string {
   return `${agent} failed: ${error?.message} ${error?.hint}`;

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { failure, messageOf, toFailure } from "../acpclient/errors.js";
-import { isInside } from "../acpclient/paths.js";
+import { isInside, leadsInto } from "../acpclient/paths.js";
 import { chooseMeans } from "../acpclient/process/sandbox/choose.js";
 import { reachOf } from "../acpclient/process/sandbox/reach.js";
 import type {
@@ -89,8 +89,9 @@ export class Stay {
 
   get #cwd(): string {
     const { path, prefix } = this.checkout;
-    const cwd = this.#counterpart(".");
-    return isInside(path, cwd) && existsSync(cwd) ? cwd : resolve(path, prefix);
+    // An earlier agent may have removed the folder, or put a link in its place.
+    const isFit = (folder: string): boolean => existsSync(folder) && leadsInto([path], folder, path);
+    return [this.#counterpart("."), resolve(path, prefix)].find(isFit) ?? path;
   }
 
   #counterpart(given: string): string {

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { describe, test } from "node:test";
 import { faults, scriptedAgent } from "acp-subagents/testing";
 import { execa } from "execa";
-import { ROOT, sandbox } from "../support/sandbox.js";
+import { ROOT, sandbox, subagent } from "../support/sandbox.js";
 import { repository } from "../worktree/repository.js";
 import { runExample } from "./run-example.js";
 
@@ -60,7 +60,7 @@ describe("edit-then-review", () => {
     assert.equal(exitCode, 0, stderr);
     assert.match(reviewer.prompts()[0], /-one\n\+two\n/);
     assert.equal(repo.git("status", "--short"), "");
-    await execa(/git diff .*/.exec(stdout)[0], { shell: true, cwd: repo.cwd });
+    await subagent(/subagent (.*)/.exec(stdout)[1].split(" "));
     assert.equal(readFileSync(join(repo.cwd, "a.txt"), "utf8"), "two\n");
   });
 
