@@ -1,6 +1,5 @@
 // What git ignores, and a worktree needs all the same: installed packages, and the files that the caller names.
 import {
-  constants,
   existsSync,
   mkdirSync,
   readFileSync,
@@ -14,11 +13,13 @@ import {
 import { cp, rename } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { execa } from "execa";
+import { messageOf } from "../acpclient/errors.js";
 import { entriesOf, isInside } from "../acpclient/paths.js";
-import { type Bubblewrap, canMount } from "../acpclient/process/sandbox/bubblewrap.js";
+import { type Bubblewrap, canMount, findBubblewrap, layerFlags } from "../acpclient/process/sandbox/bubblewrap.js";
 import { removeScratch } from "../acpclient/process/scratch.js";
 import { guardSpawn } from "../acpclient/process/spawn.js";
 import type { Layer } from "../acpclient/request.js";
+import { oneLine } from "../acpclient/text.js";
 import { abortReason } from "../acpclient/waiting.js";
 import type { Git } from "./git.js";
 import type { Checkout } from "./record.js";
@@ -70,19 +71,16 @@ export async function copyIncluded(origin: Git, checkout: Checkout, patterns: st
   }
 }
 
-async function copyTree(from: string, to: string, signal?: AbortSignal): Promise<void> {
+/** `view` is a command that shows `from` as it is to be copied. */
+async function copyTree(from: string, to: string, signal?: AbortSignal, view: string[] = []): Promise<void> {
   mkdirSync(dirname(to), { recursive: true });
   const [source, flags] = [realpathSync.native(from), COPY_FLAGS[process.platform]];
+  if (!flags) return cp(source, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+  const [program = "", ...args] = [...view, "cp", ...flags, source, to];
   const options = { reject: false, stdin: "ignore", cancelSignal: signal } as const;
-  if (flags && !(await guardSpawn(() => execa("cp", [...flags, source, to], options))).failed) return;
-  await removeScratch(to);
+  const { failed, stderr, shortMessage } = await guardSpawn(() => execa(program, args, options));
   if (signal?.aborted) throw abortReason(signal);
-  await cp(source, to, {
-    recursive: true,
-    verbatimSymlinks: true,
-    preserveTimestamps: true,
-    mode: constants.COPYFILE_FICLONE,
-  });
+  if (failed) throw new Error(oneLine(stderr || String(shortMessage), 400));
 }
 
 /** Beside the worktree, where no diff sees it. */
@@ -97,23 +95,44 @@ function missingIn({ dependencies, origin, path }: Checkout): string[] {
   return dependencies.filter((name) => existsSync(join(origin, name)) && isMissing(join(path, name)));
 }
 
-const layerFolderOf = (checkout: Checkout, name: string): string =>
-  join(privateFolderOf(checkout), `layer-${checkout.dependencies.indexOf(name)}`);
+function layerOf(checkout: Checkout, name: string, isBorrowed: boolean): Layer {
+  const folder = join(privateFolderOf(checkout), `layer-${checkout.dependencies.indexOf(name)}`);
+  const [path, lower] = [join(checkout.path, name), realpathSync.native(join(checkout.origin, name))];
+  return { path, lower, upper: join(folder, "upper"), work: join(folder, "work"), isBorrowed };
+}
 
-/** Gives the worktree copies of its own. Each appears whole, or not at all. */
+/** Gives the worktree copies of its own, with what agents have done to them so far. Each appears whole, or not at all. */
 export async function copyDependencies(
   checkout: Checkout,
   signal?: AbortSignal,
-  names = missingIn(checkout),
+  names: string[] = missingIn(checkout),
 ): Promise<void> {
+  const folder = privateFolderOf(checkout);
   for (const name of names) {
-    const copy = join(privateFolderOf(checkout), `copy-${randomId()}`);
-    await copyTree(join(checkout.origin, name), copy, signal);
-    redirect(checkout, name, copy);
-    // Another run may have been faster.
-    await rename(copy, join(checkout.path, name)).catch((error) => {
-      if (error.code !== "ENOTEMPTY") throw error;
-    });
+    const [copy, layer] = [join(folder, `copy-${randomId()}`), layerOf(checkout, name, true)];
+    const bubblewrap = existsSync(layer.upper) && existsSync(layer.path) && findBubblewrap();
+    try {
+      if (bubblewrap && "command" in bubblewrap && canMount(bubblewrap, [layer])) {
+        await copyTree(layer.path, copy, signal, [
+          ...bubblewrap.command,
+          "--bind",
+          folder,
+          folder,
+          ...layerFlags(layer),
+        ]);
+      } else {
+        await copyTree(layer.lower, copy, signal);
+        redirect(checkout, name, copy);
+      }
+      await rename(copy, layer.path);
+    } catch (error) {
+      await removeScratch(copy);
+      if (signal?.aborted) throw error;
+      // Another run may have been faster.
+      if (missingIn(checkout).includes(name)) {
+        checkout.notices.push(`${name} could not be copied, so the worktree goes without it: ${messageOf(error)}`);
+      }
+    }
   }
 }
 
@@ -125,12 +144,12 @@ export async function layDependencies(
 ): Promise<Layer[]> {
   const missing = missingIn(checkout);
   const folders = bubblewrap?.hasOverlay ? missing.filter((name) => !SMALL_DEPENDENCIES.test(name)) : [];
-  const layers = folders.map((name): Layer => {
-    const [upper = "", work = ""] = ["upper", "work"].map((part) => join(layerFolderOf(checkout, name), part));
-    const [path, isNew] = [join(checkout.path, name), !existsSync(upper)];
-    for (const folder of [upper, work, path]) mkdirSync(folder, { recursive: true });
-    if (isNew) redirect(checkout, name, upper);
-    return { path, lower: realpathSync.native(join(checkout.origin, name)), upper, work, isBorrowed };
+  const layers = folders.map((name) => {
+    const layer = layerOf(checkout, name, isBorrowed);
+    const isNew = !existsSync(layer.upper);
+    for (const folder of [layer.upper, layer.work, layer.path]) mkdirSync(folder, { recursive: true });
+    if (isNew) redirect(checkout, name, layer.upper);
+    return layer;
   });
   const isMounted = bubblewrap && layers.length > 0 && canMount(bubblewrap, layers);
   await copyDependencies(checkout, signal, isMounted ? missing.filter((name) => !folders.includes(name)) : missing);

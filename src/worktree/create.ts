@@ -2,12 +2,13 @@ import { existsSync, statSync, symlinkSync } from "node:fs";
 import { mkdir, realpath, utimes } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { messageOf } from "../acpclient/errors.js";
-import { toolTimeoutOf } from "../acpclient/limits.js";
+import { messageOf, type SubagentError } from "../acpclient/errors.js";
+import { LIMITS, toolTimeoutOf } from "../acpclient/limits.js";
 import { isInside } from "../acpclient/paths.js";
 import { runInShell } from "../acpclient/process/shell.js";
 import type { Env, WorktreeOptions } from "../acpclient/request.js";
-import { oneLine } from "../acpclient/text.js";
+import { formatDuration, oneLine } from "../acpclient/text.js";
+import { withDeadline } from "../acpclient/waiting.js";
 import { copyDependencies, copyIncluded, findDependencies } from "./carry.js";
 import { save } from "./changes.js";
 import { Git, WITHOUT_REPOSITORY, worktreeError } from "./git.js";
@@ -34,6 +35,7 @@ export interface Order extends WorktreeOptions {
   signal: AbortSignal;
 }
 
+const HINT = "Mend `worktree.setup`.";
 /** Smaller leftovers can wait for git's own clean-up. */
 const BYTES_WORTH_PRUNING = 256 << 10;
 
@@ -141,14 +143,14 @@ async function backdateObjects(git: Git, checkout: Checkout): Promise<boolean> {
 }
 
 async function setUp(checkout: Checkout, line: string, { env, signal }: Order): Promise<void> {
-  const options = { cwd: checkout.path, env: { ...process.env, ...WITHOUT_REPOSITORY, ...env }, signal };
-  const { failure, output } = await runInShell(line, { ...options, silenceMs: toolTimeoutOf({}) });
-  if (failure) {
-    throw worktreeError(
-      `The setup ${JSON.stringify(line)} ${failure}:\n${output.slice(-1500)}`,
-      "Mend `worktree.setup`.",
-    );
-  }
+  const options = { cwd: checkout.path, env: { ...process.env, ...WITHOUT_REPOSITORY, ...env } };
+  const name = `The setup ${JSON.stringify(line)}`;
+  const overdue = (): SubagentError =>
+    worktreeError(`${name} did not end within ${formatDuration(LIMITS.timeoutMs)}.`, HINT);
+  const { failure, output } = await withDeadline(signal, LIMITS.timeoutMs, overdue, (limited) =>
+    runInShell(line, { ...options, signal: limited, silenceMs: toolTimeoutOf({}) }),
+  );
+  if (failure) throw worktreeError(`${name} ${failure}:\n${output.slice(-1500)}`, HINT);
   const base = await save(checkout, "Changes by the setup of a subagent run");
   amend(checkout, { base, createdAt: new Date().toISOString() });
 }

@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { constants, existsSync } from "node:fs";
+import { access } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { SubagentError } from "../acpclient/errors.js";
 import { entriesOf, projectTop } from "../acpclient/paths.js";
@@ -8,11 +9,17 @@ import { worktreesHome } from "./create.js";
 import { Git } from "./git.js";
 import { type Checkout, commonFolderOf, gitFolderOf, gitFoldersIn, readCheckout } from "./record.js";
 
-/** The worktree of ours that holds `folder`, if any. */
+/** The worktree of ours that holds `folder`, if any. Seen from inside a sandbox, it is a folder like any other. */
 export async function checkoutAround(folder: string): Promise<Checkout | undefined> {
   const top = projectTop(folder);
   const gitFolder = gitFolderOf(top);
-  const checkout = gitFolder && (await readCheckout(gitFolder));
+  const isOpen =
+    gitFolder &&
+    (await access(gitFolder, constants.W_OK).then(
+      () => true,
+      () => false,
+    ));
+  const checkout = isOpen && (await readCheckout(gitFolder));
   return checkout && checkout.path === top ? checkout : undefined;
 }
 

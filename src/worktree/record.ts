@@ -103,7 +103,8 @@ export async function readCheckout(gitFolder: string): Promise<Checkout | undefi
 async function unrecorded(path: string, gitFolder: string): Promise<Stored | undefined> {
   const [, branch, agent, id = ""] =
     /^ref: refs\/heads\/(subagent-(.*)-(\w+))$/.exec(textOf(join(gitFolder, "HEAD"))) ?? [];
-  if (!branch || !path.endsWith(`-${id}`)) return undefined;
+  // With no index its checkout never finished, and the missing files would pass for deletions.
+  if (!branch || !path.endsWith(`-${id}`) || !existsSync(join(gitFolder, "index"))) return undefined;
   const git = gitIn({ path, gitFolder });
   const checkouts = (await git.list("worktree", "list", "--porcelain", "-z")).flatMap(
     (line) => /^worktree (.*)/s.exec(line)?.[1] ?? [],

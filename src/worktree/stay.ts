@@ -80,7 +80,7 @@ export class Stay {
 
   /** What to tell the caller at the start. */
   get notices(): string[] {
-    return this.isOwn ? this.checkout.notices : [];
+    return this.checkout.notices;
   }
 
   get greeting(): string {

@@ -5,6 +5,7 @@ import { PROTECTED_PATHS } from "../adapters/index.js";
 import { checkFields, ENV, type Fields, invalid, isText, SIGNAL, TEXT } from "../request/check-fields.js";
 import { checkSessionOptions, SETTINGS, WORKTREE } from "../request/check-request.js";
 import { applyTree } from "./apply.js";
+import { copyDependencies } from "./carry.js";
 import { assertOnBase, patchTo, save, treeOf } from "./changes.js";
 import { createCheckout } from "./create.js";
 import { findCheckout, findCheckouts } from "./find.js";
@@ -40,6 +41,8 @@ export interface Worktree {
    * it rejects with `denied` unless that would let an agent edit each of the files.
    */
   apply(options?: { allow?: Level | Rules }): Promise<{ changedFiles: string[] }>;
+  /** Copies in the dependencies that only a run's sandbox had, so that you can run the tests there yourself. */
+  copyDependencies(): Promise<void>;
   /** Removes it and its branch. */
   discard(): Promise<Discarded>;
 }
@@ -105,6 +108,11 @@ function toWorktree(opened: Checkout): Worktree {
         const { tree } = await save(checkout, `Work in the worktree ${id}`);
         const objection = policy && ((file: string) => policy.objection({ kind: "edit", paths: [file] }));
         return { changedFiles: await applyTree(checkout, tree, objection) };
+      }),
+    copyDependencies: () =>
+      current("fill", async (checkout) => {
+        await copyDependencies(Object.assign(checkout, { notices: [] }));
+        if (checkout.notices.length > 0) throw new Error(checkout.notices.join(" "));
       }),
     async discard() {
       const checkout = await readCheckout(opened.gitFolder);

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { execFileSync, execSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { createWorktree, openWorktree, run } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
+import { subagent } from "../support/sandbox.js";
 import { kept, read, repository, work } from "./repository.js";
 
 const PACKAGES = ["outer", "inner", "@shop/near", "@shop/far", "beside"];
@@ -45,6 +46,8 @@ describe("installed dependencies", { concurrency: 2 }, () => {
       const again = { ...request, worktree: kept(first), check: SHOWS_NEW, checkRetries: 0 };
       assert.equal((await work(repo.cwd, [], again)).error, undefined);
       assert.equal(String(execFileSync("node", ["app/show.js"], repo)), "outer,inner,old,old,beside\n");
+      const { stdout: cwd } = await subagent(["worktree", "open", kept(first).id]);
+      execSync(SHOWS_NEW, { cwd, env: { PATH: process.env.PATH } });
       await (await openWorktree(kept(first))).discard();
       assert.deepEqual(
         readdirSync(join(kept(first).path, "..")).filter((name) => name.includes(kept(first).id)),
@@ -69,6 +72,15 @@ describe("installed dependencies", { concurrency: 2 }, () => {
     assert.equal((await work(repo.cwd, [{ run: "touch node_modules/cache" }], { worktree })).worktree, undefined);
     const result = await work(repo.cwd, [{ run: "rm .gitignore" }], { worktree });
     assert.deepEqual(result.changedFiles, [join(kept(result).path, ".gitignore")]);
+  });
+
+  test("that cannot be copied are left out, and the run goes on", async () => {
+    const { cwd, write } = monorepo();
+    write({ "../bin/cp": "#!/bin/sh\necho No space left >&2; exit 1" });
+    chmodSync(join(cwd, "../bin/cp"), 0o755);
+    const args = ["run", "custom", "--command", scriptedAgent().commandLine, "--allow", "all", "--worktree", "go"];
+    const { exitCode, stderr } = await subagent(args, { cwd, env: { PATH: `${cwd}/../bin:${process.env.PATH}` } });
+    assert.deepEqual([exitCode, /node_modules could not be copied.*No space left/.test(stderr)], [0, true]);
   });
 
   test("leave out a virtualenv, and say so", async () => {

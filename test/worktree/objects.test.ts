@@ -89,6 +89,7 @@ describe("a worktree", { concurrency: 2 }, () => {
       writeFileSync(join(path, "a.txt"), "work\n");
       repo.git("-C", path, "-c", "user.email=subagent@localhost", "commit", "-am", "agy-cli: Fix it");
       repo.git("worktree", "add", join(path, "..", "mine-12345678"));
+      repo.git("worktree", "add", "--no-checkout", "-b", "subagent-agy-halfmade", join(path, "..", "project-halfmade"));
 
       const [found, ...others] = await listWorktrees({ cwd: repo.cwd });
       assert.deepEqual(

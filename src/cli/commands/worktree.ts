@@ -25,6 +25,15 @@ export function register(program: Command): void {
       stdout.write(process.stdout.isTTY ? plainText(diff) : diff);
     });
   command
+    .command("open")
+    .description("give it copies of your dependencies, and print its folder")
+    .argument("<id>", ID)
+    .action(async (id: string) => {
+      const worktree = await openWorktree(id);
+      await worktree.copyDependencies();
+      stdout.write(`${plainText(worktree.cwd)}\n`);
+    });
+  command
     .command("apply")
     .description("merge them into your files; on a conflict nothing changes")
     .argument("<id>", ID)
