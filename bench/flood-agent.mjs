@@ -71,7 +71,15 @@ async function ask(sessionId, count) {
 
 async function streamOutput(sessionId, count, outputDelta) {
   const call = (fields) => update(sessionId, { sessionUpdate: "tool_call_update", toolCallId: "build", ...fields });
-  await write(call({ sessionUpdate: "tool_call", title: "make", kind: "execute", status: "in_progress" }));
+  await write(
+    call({
+      sessionUpdate: "tool_call",
+      title: "make",
+      kind: "execute",
+      rawInput: { command: "make" },
+      status: "in_progress",
+    }),
+  );
   await flood(count, () => call({ outputDelta }));
   await write(call({ status: "completed" }) + chunk(sessionId, "ok"));
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { custom, run } from "../../dist/index.js";
 import { addsAtMost, CLI, compare, execute, FLOOD_AGENT, scratchFolder } from "../measure.mjs";
 
@@ -42,6 +43,8 @@ for (const [title, cwd, HOME] of [
   ["5,000 files in 500 folders, and a home with 80 programs' files", repositoryOf(5000), folderWith(USED_HOME)],
   ["50,000 files in 5,000 folders, and that home", repositoryOf(50_000), folderWith(USED_HOME)],
 ]) {
+  // As in a project that was not written a moment ago.
+  await sleep(2000);
   const oneWord = (agent, request) => async () => {
     const { text, sandbox } = await run(agent, { prompt: "hi", cwd, env: { HOME }, ...request });
     assert.deepEqual([text, sandbox], ["ok", request.sandbox === false ? "none" : "bubblewrap"]);
@@ -52,7 +55,7 @@ for (const [title, cwd, HOME] of [
     "read, an agent with no adapter": oneWord(unknown, {}),
     "no sandbox": oneWord(known, { sandbox: false }),
   };
-  await compare(`One word, with ${title}`, contenders, { goals, runs: 21 });
+  await compare(`One word, in a host that has run one before, with ${title}`, contenders, { goals, runs: 21 });
 }
 
 const options = { cwd: repositoryOf(0), env: { PATH: process.env.PATH, HOME: folderWith([]) } };

@@ -7,7 +7,7 @@ const agent = custom({ command: FLOOD_AGENT });
 const cwd = scratchFolder();
 
 async function inSession(work) {
-  const session = await openSession(agent, { cwd });
+  const session = await openSession(agent, { cwd, allow: { commands: ["make"] } });
   const start = performance.now();
   await work(async (prompt) => {
     const turn = session.start({ prompt });
@@ -49,6 +49,7 @@ for (const lines of [4000, 40_000]) {
         CLI,
         "run",
         "custom",
+        "--allow-command=make",
         "--command",
         command,
         "--json",

@@ -1,11 +1,10 @@
 // Merges a worktree's changes into the caller's files. Git merges in a store of its own, and only then is a file touched.
-import { lstatSync, type Stats } from "node:fs";
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SubagentError } from "../acpclient/errors.js";
-import { entriesOf } from "../acpclient/paths.js";
+import { entriesOf, entryAt } from "../acpclient/paths.js";
 import { removeScratch } from "../acpclient/process/scratch.js";
 import { quoteForSh } from "../acpclient/text.js";
 import { Git, worktreeError } from "./git.js";
@@ -91,7 +90,7 @@ async function merge(checkout: Checkout, tree: string, objection?: Objection): P
         input: written.map(({ path }) => path),
       });
 
-      if (files.some((file) => (statOf(file)?.ctimeMs ?? 0) > startedAt + 1)) return undefined;
+      if (files.some((file) => (entryAt(file)?.ctimeMs ?? 0) > startedAt + 1)) return undefined;
       replaceFiles(changes, { top: origin, fresh, kept });
       return files;
     });
@@ -100,17 +99,9 @@ async function merge(checkout: Checkout, tree: string, objection?: Objection): P
   }
 }
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The staged tree, with the files that `changes` touch as they are on disk, even if git ignores or skips them. */
 async function treeWith(git: Git, origin: string, changes: Change[]): Promise<string> {
-  const isFile = (path: string): boolean => statOf(join(origin, path))?.isDirectory() === false;
+  const isFile = (path: string): boolean => entryAt(join(origin, path))?.isDirectory() === false;
   const input = [...new Set(changes.map(({ path }) => path))].filter(
     (path) => isFile(path) && !foldersAbove(path).some(isFile),
   );
@@ -171,12 +162,12 @@ async function mergeTrees(
 function obstacles(origin: string, changes: Change[]): string[] {
   const going = new Set(changes.filter(({ after }) => after.mode === ABSENT).map(({ path }) => path));
   const stays = (path: string): boolean => {
-    const stats = statOf(join(origin, path));
+    const stats = entryAt(join(origin, path));
     if (!stats?.isDirectory()) return stats !== undefined && !going.has(path);
     return entriesOf(join(origin, path)).some(({ name }) => stays(`${path}/${name}`));
   };
   const isBlocked = (path: string): boolean => {
-    const blocker = foldersAbove(path).findLast((folder) => statOf(join(origin, folder))?.isDirectory() === false);
+    const blocker = foldersAbove(path).findLast((folder) => entryAt(join(origin, folder))?.isDirectory() === false);
     return stays(blocker ?? path);
   };
   return changes.filter(({ path, before }) => before.mode === ABSENT && isBlocked(path)).map(({ path }) => path);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createPool, custom, openSession, run, validateRequest } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
 import { batch, resultsById, taskFor } from "../cli/batch-support.js";
@@ -47,6 +48,9 @@ describe("a session", { ...LINUX, concurrency: 2 }, () => {
   test("does not see a .env file that came after its start", async () => {
     const { cwd } = machine();
     await using session = await openSession(scriptedAgent([{ run: "cat .env" }, "ok"]), { cwd });
+    // The sandbox remembers a folder that has not changed for two seconds.
+    await sleep(2100);
+    await session.run({ prompt: "go" });
     writeFileSync(join(cwd, ".env"), "A=private");
     const turn = session.start({ prompt: "go", allow: { commands: ["cat .env"] } });
     assert.match((await eventsOf(turn)).findLast(({ type }) => type === "tool").output, /^# The sandbox hides/);

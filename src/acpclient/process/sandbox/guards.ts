@@ -1,10 +1,11 @@
 // What a later run would obey: settings, hooks and version control data. Those that exist are made read-only. A mount
 // cannot guard a name that does not exist yet, so new ones are looked for afterwards, and set aside.
-import { lstatSync, readFileSync, renameSync } from "node:fs";
+import { type Dirent, lstatSync, readFileSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setImmediate as nextTask } from "node:timers/promises";
 import { entriesOf, isInside, runsThrough } from "../../paths.js";
 import { isEnvFile } from "../../permissions/env-files.js";
+import { untilChanged } from "../../until-changed.js";
 
 /** What a look through folders has found. */
 export interface Survey {
@@ -34,27 +35,42 @@ function inodeOf(path: string): number {
   return lstatSync(path, { throwIfNoEntry: false })?.ino ?? 0;
 }
 
+/** By the protected paths: a folder's subfolders and suspect names. Most names are plain, and need no closer look. */
+const listers = new Map<string, (folder: string) => Dirent[]>();
+
+function listerFor(protectedPaths: readonly string[]): (folder: string) => Dirent[] {
+  const [key, names] = [protectedPaths.join(), new Set(protectedPaths)];
+  const list = (folder: string): Dirent[] =>
+    entriesOf(folder).filter(
+      (entry) =>
+        entry.isDirectory() || isSuspect(folder, entry.name) || names.has(entry.name) || GENERATED.test(entry.name),
+    );
+  if (!listers.has(key)) listers.set(key, untilChanged(list));
+  return listers.get(key) as typeof list;
+}
+
+function isSuspect(folder: string, name: string): boolean {
+  return /^[._]|\.(jsonc?|env)$/i.test(name) || folder[folder.lastIndexOf("/") + 1] === ".";
+}
+
 /** Looks through `roots`, nearest folders first, but not into dependencies or what is guarded as a whole. */
 export async function surveyProject(roots: string[], protectedPaths: readonly string[]): Promise<Survey> {
   const isGuarded = runsThrough(protectedPaths);
-  const names = new Set(protectedPaths);
+  const list = listerFor(protectedPaths);
   const guarded = new Map<string, number>();
   const envFiles: string[] = [];
   const queue = roots.map((folder) => ({ root: folder, folder }));
   for (const [count, { root, folder }] of queue.entries()) {
     if (count === MOST_FOLDERS) break;
     if (count % FOLDERS_AT_ONCE === FOLDERS_AT_ONCE - 1) await nextTask();
-    const entries = entriesOf(folder);
+    const entries = list(folder);
     if (folder !== root && entries.some(({ name }) => GENERATED.test(name))) continue;
-    const isHiddenFolder = basename(folder).startsWith(".");
     for (const entry of entries) {
       const { name } = entry;
       const isFolder = entry.isDirectory();
-      // Most names are plain, and need no closer look.
-      const isSuspect = isHiddenFolder || /^[._]|\.(jsonc?|env)$/i.test(name) || names.has(name);
-      if (!isFolder && !isSuspect) continue;
+      const mayBeGuarded = isSuspect(folder, name) || protectedPaths.includes(name);
       const path = `${folder === "/" ? "" : folder}/${name}`;
-      if (isSuspect && isGuarded(relative(root, path))) guarded.set(path, inodeOf(path));
+      if (mayBeGuarded && isGuarded(relative(root, path))) guarded.set(path, inodeOf(path));
       else if (isFolder && name !== "node_modules" && !roots.includes(path)) queue.push({ root, folder: path });
       if (!isFolder && isEnvFile(name)) envFiles.push(path);
     }
