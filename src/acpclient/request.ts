@@ -193,6 +193,8 @@ export interface Place {
   origin: string;
   /** The dependencies that the sandbox is to mount. */
   layers: Layer[];
+  /** For the agent's process, once its program has been found. */
+  env: Env;
   onTurn(sessionId: string, prompt: string): void;
 }
 

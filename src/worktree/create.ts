@@ -11,10 +11,11 @@ import { formatDuration, oneLine } from "../acpclient/text.js";
 import { withDeadline } from "../acpclient/waiting.js";
 import { copyDependencies, copyIncluded, findDependencies } from "./carry.js";
 import { save } from "./changes.js";
-import { Git, WITHOUT_REPOSITORY, worktreeError } from "./git.js";
+import { Git, worktreeError } from "./git.js";
 import { amend, type Checkout, commonFolderOf, gitIn, SNAPSHOT_MESSAGE, store } from "./record.js";
 import { LONG_AGO, removeCheckout } from "./remove.js";
 import { changesBetween, randomId, stage, withIndexCopy } from "./staging.js";
+import { variablesIn } from "./variables.js";
 
 /** The caller's checkout. */
 interface Repository {
@@ -143,7 +144,8 @@ async function backdateObjects(git: Git, checkout: Checkout): Promise<boolean> {
 }
 
 async function setUp(checkout: Checkout, line: string, { env, signal }: Order): Promise<void> {
-  const options = { cwd: checkout.path, env: { ...process.env, ...WITHOUT_REPOSITORY, ...env } };
+  const given = { ...process.env, ...env };
+  const options = { cwd: checkout.path, env: { ...given, ...variablesIn(checkout, given) } };
   const name = `The setup ${JSON.stringify(line)}`;
   const overdue = (): SubagentError =>
     worktreeError(`${name} did not end within ${formatDuration(LIMITS.timeoutMs)}.`, HINT);

@@ -20,10 +20,11 @@ import { copyDependencies, layDependencies } from "./carry.js";
 import { assertOnBase, patchTo, save, treeOf, unseenFiles } from "./changes.js";
 import { createCheckout } from "./create.js";
 import { checkoutAround, findCheckout } from "./find.js";
-import { failingAs, WITHOUT_REPOSITORY } from "./git.js";
+import { failingAs } from "./git.js";
 import { amend, type Checkout, countUsers, gitIn, occupy } from "./record.js";
 import { removeCheckout, rescue } from "./remove.js";
 import { changesBetween } from "./staging.js";
+import { variablesIn } from "./variables.js";
 
 /** A request, or the options of a session, which has no prompt yet. */
 type Options = CheckedSessionOptions & Partial<Pick<CheckedRequest, "prompt" | "check" | "apply">>;
@@ -124,8 +125,9 @@ export class Stay {
       if (this.#mayWrite || !checkout.sessionId)
         amend(checkout, { agent, sessionId, task: checkout.task ?? oneLine(prompt) });
     };
-    const place = { origin: join(checkout.origin, relative(checkout.path, cwd)), layers: this.#layers, onTurn };
-    const moved = { ...this.moveTurn(options), cwd, place, env: { ...WITHOUT_REPOSITORY, ...env } };
+    const origin = join(checkout.origin, relative(checkout.path, cwd));
+    const place = { origin, layers: this.#layers, env: variablesIn(checkout, { ...process.env, ...env }), onTurn };
+    const moved = { ...this.moveTurn(options), cwd, place };
     if (typeof sandbox !== "object") return moved;
     const write = sandbox.write?.map((one) => (one.startsWith("~") ? one : this.#counterpart(one)));
     return { ...moved, sandbox: { ...sandbox, read: this.#both(sandbox.read), hide: this.#both(sandbox.hide), write } };
@@ -211,8 +213,7 @@ export class Stay {
   async end(): Promise<boolean> {
     const { checkout } = this;
     this.#release();
-    if (!this.isOwn || countUsers(checkout) > 0 || !existsSync(checkout.gitFolder)) return false;
-    if (!this.#saved) return false;
+    if (!this.isOwn || !this.#saved || countUsers(checkout) > 0 || !existsSync(checkout.gitFolder)) return false;
     // A session's files may have changed since its last turn.
     const saved = this.options.prompt === undefined ? await save(checkout, `${this.agent}: last changes`) : this.#saved;
     if (saved.commit !== checkout.base.commit || Object.values(await unseenFiles(checkout)).flat().length > 0)

@@ -83,6 +83,17 @@ describe("installed dependencies", { concurrency: 2 }, () => {
     assert.deepEqual([exitCode, /node_modules could not be copied.*No space left/.test(stderr)], [0, true]);
   });
 
+  test("come first on PATH, and the caller's active virtualenv is not on it", async () => {
+    const { cwd, write } = monorepo();
+    write({ ".venv/pyvenv.cfg": "", ".venv/bin/callers-own": "" });
+    for (const file of ["node_modules/.bin/where", ".venv/bin/callers-own"]) chmodSync(join(cwd, file), 0o755);
+    const env = { PATH: `${cwd}/.venv/bin:${cwd}/node_modules/.bin:${process.env.PATH}`, PYTHONPATH: join(cwd, "lib") };
+    const check = 'test "$(where) $PYTHONPATH" = "$PWD/lib $PWD/lib" && ! command -v callers-own';
+    for (const worktree of [true, { setup: check }]) {
+      assert.equal((await work(cwd, [], { allow: "workspace", env, check, worktree })).error, undefined);
+    }
+  });
+
   test("leave out a virtualenv, and say so", async () => {
     const repo = monorepo();
     repo.write({ ".venv/pyvenv.cfg": "", "py/env/pyvenv.cfg": "", "py/env/.gitignore": "*\n", "py/a.py": "" });

@@ -103,6 +103,8 @@ describe("a worktree", { concurrency: 2 }, () => {
 
   test("that is discarded says how to get back its work, ignored files too", async () => {
     const repo = repository({ ".gitignore": "out/\n" });
+    // So large that discarding prunes.
+    repo.write({ "big.bin": randomBytes(300_000) });
     const result = await work(repo.cwd, [{ write: "out/report.txt", content: "report" }]);
     const worktree = await openWorktree(kept(result).id);
     writeFileSync(join(worktree.path, "late.txt"), "late");
@@ -113,6 +115,7 @@ describe("a worktree", { concurrency: 2 }, () => {
     execSync(notice.split("run: ")[1]);
     const shown = ["late.txt", "out/report.txt"].map((file) => repo.git("show", `recovered-${worktree.id}:${file}`));
     assert.deepEqual(shown, ["late", "report"]);
+    repo.git("fsck", "--strict");
   });
 });
 

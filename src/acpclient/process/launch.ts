@@ -68,7 +68,7 @@ export async function startProcess(
   };
   const secrets = secretVariables(resolved, passed, [...needed, ...Object.keys(options.env ?? {})]);
   if (withholdsSecrets(options)) for (const name of secrets) passed[name] = undefined;
-  const env = { ...passed, ...options.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
+  const env = { ...passed, ...options.env, ...options.place?.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
   const child = await supervise(sandbox ? (scratch) => sandbox.wrap(scratch) : launch.command, { cwd, env });
   const servers = sandbox && new Servers({ cwd, env }, child.scratch, (line) => outlet.log("stderr", line));
   return { ...resolved, options, site, launch, env, child, sandbox, servers, secrets };
