@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { type SpawnSyncOptionsWithStringEncoding, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
@@ -28,7 +28,12 @@ const AS_ROOT = ["--cap-drop", "ALL"].concat(
 /** In an unknown agent's home these are rebuilt too, so that it can make a folder of its own in them. */
 const SHARED_IN_HOME = [".config", ".local", ".local/share", ".local/state"];
 
-const TRIAL = { cwd: "/", encoding: "utf8", timeout: 10_000 } as const;
+const TRIAL: SpawnSyncOptionsWithStringEncoding = {
+  cwd: "/",
+  stdio: ["ignore", "ignore", "pipe"],
+  encoding: "utf8",
+  timeout: 10_000,
+};
 
 const probes = new Map<string, Bubblewrap | SubagentError>();
 
