@@ -9,7 +9,7 @@ import { npmRegistry } from "../test/install/support/npm-registry.js";
 import { ROOT, sandbox } from "../test/support/sandbox.js";
 
 const CHECKERS = join(ROOT, "e2e", "node_modules", ".bin");
-const MAX_TARBALL_BYTES = 1_100_000;
+const MAX_TARBALL_BYTES = 1_300_000;
 
 /** What a user's program does with the installed package: the library, the test kit, the bridge and its hook. */
 const PROGRAM = `

@@ -189,6 +189,14 @@ describe("what may be seen", { ...LINUX, concurrency: 2 }, () => {
     assert.deepEqual((await shell(box, lines, { adapter })).worked, [true, false, true, false]);
   });
 
+  test("many unknown agents at once share a home, and each sees all of the real one", async () => {
+    const box = machine({ "home/.npmrc": "fund=false", "home/dotfiles/profile": "linked" });
+    symlinkSync("dotfiles/profile", join(box.home, ".profile"));
+    const runs = Array.from({ length: 12 }, () => shell(box, ["sleep 0.3; cat ~/.npmrc ~/.profile"]));
+    const seen = (await Promise.all(runs)).map(({ result, outputs }) => result.error?.message ?? outputs[0]);
+    assert.deepEqual([...new Set(seen)], ["fund=falselinked"]);
+  });
+
   test("an unknown agent finds its new files again, and they never reach the real home", async () => {
     const box = machine({ "home/.profile": "old" });
     const first = await shell(box, [

@@ -1,11 +1,20 @@
 import { type SpawnSyncOptionsWithStringEncoding, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { lstatSync, mkdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import which from "which";
 import { SubagentError } from "../../errors.js";
 import { withoutSecrets } from "../../outlet/secrets.js";
-import { entriesOf, isInside } from "../../paths.js";
+import { entriesOf, entryAt, isInside } from "../../paths.js";
 import type { Layer } from "../../request.js";
 import { oneLine } from "../../text.js";
 import type { Plan } from "./plan.js";
@@ -158,34 +167,41 @@ function mirror({ walls, home }: Plan, ownHome: string): string[] {
       return isShared && walls.at(path) === "shown" ? entriesIn(path) : path;
     });
   const entries = entriesIn(home);
-  // A later run would obey these.
-  for (const name of MIXED_SETTINGS.filter((path) => !path.includes("/")))
-    rmSync(join(ownHome, name), { recursive: true, force: true });
+  // A later run would obey these. Where the real home has one, it covers the agent's.
+  const planted = MIXED_SETTINGS.filter((name) => !name.includes("/") && !entryAt(join(home, name)));
+  for (const name of planted) rmSync(join(ownHome, name), { recursive: true, force: true });
   prepare(ownHome, entries, home);
-  const flagsOf = (path: string): string[] => {
-    if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return ["--symlink", readlinkSync(path), path];
-    return /^(shown|cleaned)$/.test(walls.at(path)) ? ["--ro-bind-try", path, path] : [];
-  };
-  return ["--bind", ownHome, home, ...entries.flatMap(flagsOf)];
+  const isMounted = (path: string): boolean =>
+    /^(shown|cleaned)$/.test(walls.at(path)) && !entryAt(path)?.isSymbolicLink();
+  return ["--bind", ownHome, home, ...entries.filter(isMounted).flatMap((path) => ["--ro-bind-try", path, path])];
 }
 
 /**
- * Clears the way for mounts in a folder that an earlier agent could write to, and that now stands in for `real`.
- * Bubblewrap would follow a link there, and fail on an entry of the wrong type.
+ * Makes the places for mounts, and the links, in a folder that stands in for `real` and that earlier agents could write
+ * to. Bubblewrap would follow a planted link. What is right stays untouched, as other sandboxes may be using it.
  */
 function prepare(folder: string, mountPoints: string[], real: string): void {
+  const kindOf = (path: string): string | undefined => {
+    const entry = entryAt(path);
+    return entry && (entry.isSymbolicLink() ? `link ${readlinkSync(path)}` : entry.isDirectory() ? "folder" : "file");
+  };
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (const point of mountPoints) {
     let way = "";
     for (const name of relative(real, point).split("/")) {
       way = join(way, name);
-      const [found, wanted] = [folder, real].map((top) => lstatSync(join(top, way), { throwIfNoEntry: false }));
-      if (
-        !found ||
-        (!found.isSymbolicLink() && !wanted?.isSymbolicLink() && found.isDirectory() === wanted?.isDirectory())
-      )
-        continue;
-      rmSync(join(folder, way), { recursive: true, force: true });
+      const place = join(folder, way);
+      const [found, wanted] = [place, join(real, way)].map(kindOf);
+      if (!wanted) break;
+      if (found === wanted) continue;
+      if (found) rmSync(place, { recursive: true, force: true });
+      try {
+        if (wanted === "folder") mkdirSync(place);
+        else if (wanted === "file") writeFileSync(place, "", { flag: "wx" });
+        else symlinkSync(wanted.slice("link ".length), place);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      }
     }
   }
 }
