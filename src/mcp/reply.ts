@@ -1,6 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { SubagentError } from "../index.js";
 
+/** The annotations of a tool that changes nothing. */
+export const LOOKS_ONLY = { readOnlyHint: true, openWorldHint: false };
+
 /** Text only. Some hosts show a model `structuredContent` in place of the text, and so without the untrusted block. */
 export function reply(...lines: string[]): CallToolResult {
   return { content: [{ type: "text", text: lines.join("\n") }] };

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { formatDuration, type Level } from "../index.js";
 import { describeAgents } from "./agents.js";
 import type { LongTexts } from "./long-texts.js";
-import { explainingErrors, reply } from "./reply.js";
+import { explainingErrors, LOOKS_ONLY, reply } from "./reply.js";
 import type { Runs, RunsOptions } from "./runs.js";
 import { registerWorktreeTools } from "./worktrees.js";
 
@@ -21,8 +21,6 @@ const LEVEL_MEANINGS: Record<Level, string> = {
   workspace: "workspace: also any command, in a sandbox that keeps changes inside cwd",
   all: "all: anything, with no sandbox",
 };
-
-const LOOKS_ONLY = { readOnlyHint: true, openWorldHint: false };
 
 /** The tools. Their arguments are strict, so that a model is told when it tries to set what it may not. */
 export function createServer(runs: Runs, texts: LongTexts, options: ToolsOptions): McpServer {

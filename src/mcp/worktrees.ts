@@ -1,27 +1,23 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { listWorktrees, markUntrusted, oneLine, SubagentError, type Worktree } from "../index.js";
+import { listWorktrees, markUntrusted, oneLine, type Worktree } from "../index.js";
+import { invalid } from "../request/check-fields.js";
 import type { Ceiling } from "./ceiling.js";
 import { type LongTexts, PAGE } from "./long-texts.js";
-import { explainingErrors, reply } from "./reply.js";
+import { explainingErrors, LOOKS_ONLY, reply } from "./reply.js";
 
 const LISTED = 100;
 
 /** The tools for worktrees. They reach only those that were made of a folder inside the ceiling. */
 export function registerWorktreeTools(server: McpServer, ceiling: Ceiling, texts: LongTexts): void {
   const inputSchema = z.strictObject({ id: z.string().describe("As a result or list_worktrees gave it.") });
-  const looksOnly = { readOnlyHint: true, openWorldHint: false };
   const withWorktree =
     (work: (worktree: Worktree) => Promise<string[]>) =>
     ({ id }: { id: string }): ReturnType<typeof explainingErrors> =>
       explainingErrors(async () => {
         const worktree = (await within(ceiling)).find((one) => one.id === id);
         if (worktree) return reply(...(await work(worktree)));
-        throw new SubagentError(
-          "invalid_request",
-          `There is no worktree ${JSON.stringify(oneLine(id))}.`,
-          "Call list_worktrees.",
-        );
+        throw invalid(`There is no worktree ${JSON.stringify(oneLine(id))}.`, "Call list_worktrees.");
       });
 
   server.registerTool(
@@ -29,7 +25,7 @@ export function registerWorktreeTools(server: McpServer, ceiling: Ceiling, texts
     {
       description: "Lists the worktrees that hold subagents' work, also from before a restart.",
       inputSchema: z.object({}),
-      annotations: looksOnly,
+      annotations: LOOKS_ONLY,
     },
     () =>
       explainingErrors(async () => {
@@ -46,7 +42,7 @@ export function registerWorktreeTools(server: McpServer, ceiling: Ceiling, texts
 
   server.registerTool(
     "diff_worktree",
-    { description: "Shows a worktree's changes, as its files are now.", inputSchema, annotations: looksOnly },
+    { description: "Shows a worktree's changes, as its files are now.", inputSchema, annotations: LOOKS_ONLY },
     withWorktree(async (worktree) => {
       const diff = await worktree.diff();
       if (!diff) return ["It has no changes."];

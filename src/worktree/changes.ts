@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { entriesOf } from "../acpclient/paths.js";
 import { quoteForSh } from "../acpclient/text.js";
 import { worktreeError } from "./git.js";
-import { type Checkout, gitIn } from "./record.js";
+import { type Checkout, gitIn, textOf } from "./record.js";
 import { changesBetween, copyIndex, excluding, randomId, SUBMODULE, stage, withIndexCopy } from "./staging.js";
 
 /** The worktree's files as they are now. With `keepIndex`, `git status` there agrees with that tree afterwards. */
@@ -36,8 +36,7 @@ export function treeOf(checkout: Checkout, keepIndex = false): Promise<string> {
 /** Throws if the agent has moved HEAD to other history, which would show in a diff as if it were the agent's work. */
 export async function assertOnBase(checkout: Checkout): Promise<void> {
   const { base, gitFolder, path, branch } = checkout;
-  const log = join(gitFolder, "logs", "HEAD");
-  const moves = [...(existsSync(log) ? readFileSync(log, "utf8") : "").matchAll(/^\w+ (\w+) .*?(?:\t(.*))?$/gm)];
+  const moves = [...textOf(join(gitFolder, "logs", "HEAD")).matchAll(/^\w+ (\w+) .*?(?:\t(.*))?$/gm)];
   const isAtHome = readFileSync(join(gitFolder, "HEAD"), "utf8").includes(branch);
   if (moves.length > 0 && isAtHome && !moves.some(([, id, why]) => id !== base.commit && why)) return;
 

@@ -1,10 +1,10 @@
 import { constants, existsSync } from "node:fs";
 import { access } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { SubagentError } from "../acpclient/errors.js";
 import { entriesOf, projectTop } from "../acpclient/paths.js";
 import type { WorktreeRef } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
+import { invalid } from "../request/check-fields.js";
 import { worktreesHome } from "./create.js";
 import { Git } from "./git.js";
 import { type Checkout, commonFolderOf, gitFolderOf, gitFoldersIn, readCheckout } from "./record.js";
@@ -53,5 +53,5 @@ export async function findCheckout({ id, path }: WorktreeRef, cwd: string): Prom
   const checkout = gitFolder && (await readCheckout(gitFolder));
   if (checkout && checkout.id === id) return checkout;
   const hint = "It may have been applied and removed, or discarded. `listWorktrees` gives those that exist.";
-  throw new SubagentError("invalid_request", `There is no worktree ${oneLine(id ?? path)}.`, hint);
+  throw invalid(`There is no worktree ${oneLine(id ?? path)}.`, hint);
 }

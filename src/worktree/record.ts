@@ -61,7 +61,8 @@ export function amend(checkout: Checkout, fields: Partial<Stored>): void {
   store(Object.assign(checkout, storedIn(checkout.gitFolder), fields));
 }
 
-const textOf = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8").trimEnd() : "");
+/** One of the small files that git keeps; empty if there is none. */
+export const textOf = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8").trimEnd() : "");
 
 function storedIn(gitFolder: string): Stored | undefined {
   const file = join(gitFolder, FILE);

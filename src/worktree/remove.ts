@@ -24,16 +24,23 @@ export interface Discarded {
 /** Removes a worktree. Whatever has not landed goes into a commit first. */
 export async function discard(checkout: Checkout): Promise<Discarded> {
   const saved = await save(checkout, `Discarded work of the worktree ${checkout.id}`);
-  const left = await rescue(checkout, saved, await unseenFiles(checkout));
+  return discardSaved(checkout, saved, await unseenFiles(checkout));
+}
+
+type Unseen = Awaited<ReturnType<typeof unseenFiles>>;
+
+/** The same, for a worktree that was saved and looked through just now. */
+export async function discardSaved(checkout: Checkout, saved: Checkout["base"], unseen: Unseen): Promise<Discarded> {
+  const left = await rescue(checkout, saved, unseen);
   await removeCheckout(checkout);
   return left;
 }
 
-/** Puts what has not landed into a commit of no branch, for a worktree that was saved and looked through just now. */
-export async function rescue(
+/** Puts what has not landed into a commit of no branch. */
+async function rescue(
   checkout: Checkout,
   saved: Checkout["base"],
-  { ignored, inSubmodules }: Awaited<ReturnType<typeof unseenFiles>>,
+  { ignored, inSubmodules }: Unseen,
 ): Promise<Discarded> {
   const { base, applied, id, origin, path, gitFolder } = checkout;
   const hasLanded = saved.commit === base.commit || saved.tree === applied;

@@ -22,7 +22,7 @@ import { createCheckout } from "./create.js";
 import { checkoutAround, findCheckout } from "./find.js";
 import { failingAs } from "./git.js";
 import { amend, type Checkout, countUsers, gitIn, occupy } from "./record.js";
-import { removeCheckout, rescue } from "./remove.js";
+import { discardSaved, removeCheckout } from "./remove.js";
 import { changesBetween } from "./staging.js";
 import { variablesIn } from "./variables.js";
 
@@ -199,8 +199,7 @@ export class Stay {
       ];
       if (work) throw new Error(`git does not take in ${work}, so that was not applied.`);
       if (countUsers(checkout) > 0) throw new Error("another run is using it.");
-      const { notice } = await rescue({ ...checkout, applied: saved.tree }, saved, unseen);
-      await removeCheckout(checkout);
+      const { notice } = await discardSaved(checkout, saved, unseen);
       if (notice) notify(notice);
       return { ...rest, ...applied };
     } catch (error) {

@@ -1,5 +1,4 @@
 import { type SpawnSyncOptionsWithStringEncoding, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import {
   lstatSync,
   mkdirSync,
@@ -17,7 +16,7 @@ import { withoutSecrets } from "../../outlet/secrets.js";
 import { entriesOf, entryAt, isInside } from "../../paths.js";
 import type { Layer } from "../../request.js";
 import { oneLine } from "../../text.js";
-import type { Plan } from "./plan.js";
+import { type Plan, shortHash } from "./plan.js";
 import { MIXED_SETTINGS } from "./well-known.js";
 
 /** A bubblewrap that works here. */
@@ -118,6 +117,7 @@ export function wallsCommand(
   // An overlay cannot take in a folder that has a mount inside it.
   const mounted = hasOverlay ? readFileSync("/proc/self/mountinfo", "utf8") : "";
   const sealed: string[] = [];
+  let standIn: string | undefined;
 
   const mounts = walls.entries.map(([path, access], index): [string, string[]] => {
     const entry = lstatSync(path, { throwIfNoEntry: false });
@@ -139,7 +139,10 @@ export function wallsCommand(
       sealed.push("--remount-ro", path);
       return [path, ["--tmpfs", path]];
     }
-    if (access === "hidden") return [path, ["--ro-bind", fileOf("hidden", `${HIDDEN_TEXT}\n`), path]];
+    if (access === "hidden") {
+      standIn ??= fileOf("hidden", `${HIDDEN_TEXT}\n`);
+      return [path, ["--ro-bind", standIn, path]];
+    }
     if (access !== "cleaned") return [path, ["--ro-bind-try", path, path]];
     const text = textOf(path);
     const cleaned = withoutSecrets(text);
@@ -213,8 +216,4 @@ function textOf(file: string): string {
     if ((error as NodeJS.ErrnoException).code === "EACCES") return "";
     throw error;
   }
-}
-
-function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }

@@ -136,12 +136,13 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
   walls.set(absolute([...reach.hide, ...(launch.hooks ?? [])]), "hidden");
 
   // What a read-only run leaves must not reach one that may write.
-  const key = createHash("sha256")
-    .update(`${gitFolder} ${reach.write.length > 0}`)
-    .digest("hex")
-    .slice(0, 16);
+  const key = shortHash(`${gitFolder} ${reach.write.length > 0}`);
   const hosts = reach.network && [...serviceOf(adapter, site), ...reach.network];
   return { walls, home, store: join(stores, key), roots, writable, survey, state, isUnknown: !adapter.state, hosts };
+}
+
+export function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 /** Where nobody has named an agent's service, its variables may. */
