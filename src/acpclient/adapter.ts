@@ -10,6 +10,8 @@ export interface Site {
   trust?: boolean;
   /** In a worktree: the caller's own folder that `cwd` stands for. */
   origin?: string;
+  /** Those that the session will have. A launch that depends on them sets `isForItsServers`. */
+  mcpServers?: McpServer[];
 }
 
 /** How to start an agent. */
@@ -28,6 +30,12 @@ export interface Launch {
   instructionFiles?: string[];
   /** The project's hooks that it cannot be told to leave out. A sandbox hides them; with none the run is refused. */
   hooks?: string[];
+  /** The sign-in method to choose with `authenticate`, unless the caller names one. */
+  authMethod?: string;
+  /** The process serves only a session with the site's own MCP servers. */
+  isForItsServers?: boolean;
+  /** Corrects what the agent says in `initialize` that it can do. */
+  amendCapabilities?(stated: Wire): Wire;
 }
 
 /** What a sign-in needs that other agents are not given, as one through a cloud provider does. */
@@ -82,6 +90,8 @@ export interface ToolFacts {
   command?: string;
   /** The folder that the command would start in. */
   commandCwd?: string;
+  /** The agent has no other way to read a file, so a command that only looks needs no rule. */
+  isWayToRead?: boolean;
   /** Paths that it touches besides those in `locations` and diffs. */
   paths?: string[];
   /** As `server/tool`. */
@@ -100,9 +110,11 @@ export interface Sign {
   notice?: string;
   /** A normal ending is now this failure. `null` takes that back. */
   failure?: Failure | null;
+  /** The tokens of one model call. Their sum takes the place of the reply's figure. */
+  usage?: Usage;
 }
 
-/** Puts a question to the caller. Resolves with the chosen option's id, or `undefined` when declined. */
+/** Puts a question to the caller. Resolves with the chosen option's id or the free text; `undefined` when declined. */
 export type Ask = (question: Question) => Promise<string | undefined>;
 
 /** Finds and starts one vendor's agent, and explains its quirks. Only `name` and `locate` are required. */
@@ -152,6 +164,8 @@ export interface Adapter {
   checkMcpServer?(server: McpServer, site: Site): void;
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
+  /** Whether a reply's figure is that of the last model call alone. A turn that used tools then has none. */
+  countsLastCall?(reply: { usage: Usage; agent: AgentInfo; contextUsed?: number }): boolean;
   /** The agent drops a cancelled prompt from its history, so the session's next prompt repeats it. */
   readonly forgetsCancelledTurn?: boolean;
 
@@ -165,13 +179,16 @@ export interface Adapter {
   failureInReply?(error: RpcError): Failure | undefined;
   /** Whether a message chunk is the program's own status line. It then becomes a `notice` and stays out of the text. */
   isNotice?(chunk: string, turn: { cancelled: boolean }): boolean;
-  /** Makes one session's reader, which sees each update, and the params of each other notification. */
+  /** Makes one session's reader, which sees each update, the params of each other notification, and `{ stderr }`. */
   signs?(): (frame: Wire) => Sign | undefined;
 
   /** Rewrites a tool frame before it is merged; `undefined` drops it. Must not change its argument. */
   amendTool?(frame: Wire): Wire | undefined;
-  /** Called with the merged call, and the tool frame that announced it or asks permission for it. */
-  toolFacts?(call: ToolCall, frame: Wire): ToolFacts | undefined;
+  /**
+   * Called with the merged call, and the tool frame that announced it or asks permission for it. With a request come
+   * the names of the session's MCP servers.
+   */
+  toolFacts?(call: ToolCall, frame: Wire, servers?: string[]): ToolFacts | undefined;
   /** Whether a permission request is really a question. */
   isQuestion?(call: ToolCall): boolean;
   /** Answers the vendor's own requests, by method. Any other gets "method not found". */

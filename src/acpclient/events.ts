@@ -14,6 +14,8 @@ export interface Diff {
 export interface ToolCall {
   id: string;
   kind: ToolKind;
+  /** The tool's own name, where the agent tells it. */
+  name?: string;
   title: string;
   status: ToolStatus;
   /** The agent's own arguments, as it sent them. */

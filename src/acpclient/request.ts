@@ -40,6 +40,7 @@ export interface PermissionRequest extends ToolCall {
 
 export interface Question {
   text: string;
+  /** With none, the answer is free text. */
   options: { id: string; label: string }[];
 }
 
@@ -84,6 +85,8 @@ export interface ProcessOptions {
   sandbox?: boolean | SandboxOptions;
   /** Whether the project's own settings and hooks apply. */
   trust?: boolean;
+  /** The id of one of the agent's own sign-in methods, which is chosen with `authenticate` before a session opens. */
+  authMethod?: string;
   /** From spawn to an open session. Default 90 s. */
   startTimeoutMs?: number;
   /** From closing the agent's stdin to killing what is left. Default 3 s. */
@@ -102,7 +105,7 @@ export interface TurnSettings {
   allow?: Level | Rules;
   /** Decides what `allow` does not grant. Only `true` grants, once; a throw denies. */
   onPermission?: (request: PermissionRequest, context: CallbackContext) => boolean | Promise<boolean>;
-  /** Returns the chosen option's id or label, or `undefined` to decline. */
+  /** Returns the chosen option's id or label, the text for a question with no options, or `undefined` to decline. */
   onQuestion?: (question: Question, context: CallbackContext) => string | undefined | Promise<string | undefined>;
   /** For the whole turn. Default 30 min. */
   timeoutMs?: number;

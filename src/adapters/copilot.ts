@@ -3,13 +3,13 @@ import { join } from "node:path";
 import type { Adapter, Sign, Site, ToolFacts, Wire } from "../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
+import { modelFailure, stopFailure } from "../acpclient/model-failure.js";
 import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import { asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { modelFailure, stopFailure } from "./shared/model-failure.js";
-import { TRUST_HINT, untrustedFiles, withoutSettings } from "./shared/project-trust.js";
+import { TRUST_HINT, untrustedFiles, withoutHooks } from "./shared/project-trust.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
 
@@ -25,11 +25,10 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     registryId: "github-copilot-cli",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { COPILOT_ALLOW_ALL: "false" }),
     prepare(launch, site) {
-      const hooks = projectHooks(site);
       // With a provider of the user's own it neither lists models nor names the one in use.
       const flag = launch.command.indexOf("--model");
       const model = flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1];
-      return { ...withoutSettings(launch, hooks), hooks, model };
+      return { ...withoutHooks(launch, projectHooks(site)), model };
     },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,

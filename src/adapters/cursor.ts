@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
+import { modelFailure, quotaFailure } from "../acpclient/model-failure.js";
 import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import { asString, asWire, asWires } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { modelFailure, quotaFailure } from "./shared/model-failure.js";
 import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
 

@@ -1,6 +1,7 @@
 import { DEPTH, nextDepth } from "../acpclient/process/environment.js";
 import { locateAgyCli } from "../adapters/agy-cli/index.js";
-import { servesAcp } from "../adapters/agy-cli/version.js";
+import { keyArgs } from "../adapters/agy-cli/sign-in.js";
+import { usableVersion } from "../adapters/agy-cli/version.js";
 import { serve } from "./serve.js";
 
 /** The bridge for any ACP client. It makes the checks that the adapter makes for ours, and throws if one fails. */
@@ -9,6 +10,6 @@ export async function serveStandalone(binary: string | undefined): Promise<never
   const launch = locateAgyCli({ binary }, process.env);
   // The client chose this environment for its agent, so none of it is withheld.
   const env = { ...process.env, ...launch.env, [DEPTH]: String(depth) };
-  await servesAcp(launch.command, { cwd: process.cwd(), env }, new AbortController().signal);
-  return serve(launch.command, env);
+  const version = await usableVersion(launch.command, { cwd: process.cwd(), env }, new AbortController().signal);
+  return serve([...launch.command, ...keyArgs(env, version)], env);
 }

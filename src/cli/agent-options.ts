@@ -6,6 +6,7 @@ export interface AgentFlags {
   command?: string;
   cwd?: string;
   env?: string[];
+  authMethod?: string;
   startTimeout?: number;
   record?: string;
 }
@@ -17,6 +18,7 @@ export function addAgentOptions(command: Command): Command {
     .option("--command <line>", 'for custom: the program and its arguments, as in "my-agent --acp"')
     .option("--cwd <folder>", "the folder that the agent works in (default: this one)")
     .option("--env <name[=value]>", "set a variable, or pass on a key that would be withheld (repeatable)", collect)
+    .option("--auth-method <id>", "choose one of the agent's own sign-in methods before the session opens")
     .option("--start-timeout <duration>", "limit for opening the session (default: 90s)", parseDuration)
     .option("--record <file>", "append the wire traffic, redacted, to this file");
 }
@@ -28,8 +30,14 @@ export function agentOf(name: string, { command }: AgentFlags): AgentRef {
   throw new SubagentError("invalid_request", message, 'Use: custom --command "program args".');
 }
 
-export function processOptionsOf({ cwd, env, startTimeout, record }: AgentFlags): ProcessOptions {
-  return { cwd, env: env && Object.assign({}, ...env.map(variableOf)), startTimeoutMs: startTimeout, record };
+export function processOptionsOf({ cwd, env, authMethod, startTimeout, record }: AgentFlags): ProcessOptions {
+  return {
+    cwd,
+    env: env && Object.assign({}, ...env.map(variableOf)),
+    authMethod,
+    startTimeoutMs: startTimeout,
+    record,
+  };
 }
 
 function variableOf(setting: string): Env {

@@ -5,6 +5,7 @@ const COUNTERPARTS: ReadonlyMap<string, string> = new Map(
   Object.entries({
     allow: "--allow, --allow-command",
     apply: "--apply",
+    authMethod: "--auth-method",
     checkRetries: "--check-retries",
     cwd: "--cwd",
     editFolders: "--allow-edit",

@@ -37,6 +37,7 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
       ...request,
       model,
       effort,
+      authMethod: undefined,
       env: { ...withoutForeignKeys(own.resolved, request.env), ...entry.env },
     });
   });

@@ -31,7 +31,15 @@ export class WarmProcesses {
   }
 }
 
-function keyOf({ cwd, env = {}, record, shutdownTimeoutMs, sandbox, trust }: CheckedSessionOptions): string {
+function keyOf({
+  cwd,
+  env = {},
+  record,
+  shutdownTimeoutMs,
+  sandbox,
+  trust,
+  authMethod,
+}: CheckedSessionOptions): string {
   const variables = Object.entries(env).sort(([first], [second]) => (first < second ? -1 : 1));
-  return JSON.stringify([cwd, variables, record, shutdownTimeoutMs, sandbox, trust]);
+  return JSON.stringify([cwd, variables, record, shutdownTimeoutMs, sandbox, trust, authMethod]);
 }

@@ -102,6 +102,7 @@ export const PROCESS: Fields<ProcessOptions> = {
     (value) => typeof value === "boolean" || (isWire(value) && Boolean(checkFields(value, SANDBOX, "sandbox."))),
   ],
   trust: FLAG,
+  authMethod: TEXT,
   startTimeoutMs: DURATION,
   shutdownTimeoutMs: DURATION,
   record: TEXT,

@@ -56,8 +56,8 @@ export type Step =
   /** Says what the agent knows. `history` is the session's earlier prompts, one a line. */
   | { echo: "prompt" | "history" | "cwd" | "sessionId" | "pid" | "model" | "effort" | "mode" }
   | ToolStep
-  /** Asks by way of a permission request, then says `Answer: <choice>` or `No answer`. */
-  | { question: string; choices: string[] }
+  /** Asks by way of a permission request, or of an elicitation. Then says `Answer: <choice>` or `No answer`. */
+  | { question: string; choices: string[]; elicit?: boolean }
   | { plan: (string | PlanEntry)[] }
   /** How full the context window is. */
   | { context: { used: number; size: number; cost?: { amount: number; currency: string } } }

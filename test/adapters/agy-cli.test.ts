@@ -17,19 +17,12 @@ function setUp(script: AgyCliScript, env = {}) {
 }
 
 describe("the agy-cli agent", { concurrency: 2 }, () => {
-  it("runs a project's own hooks on the bridge only once the caller trusts it", async () => {
-    const { ask, cwd, where } = setUp({});
-    const hooks = { theirs: { PreToolUse: [], Stop: [{ type: "command", command: "touch ran" }] } };
-    mkdirSync(join(cwd, ".agents"));
-    writeFileSync(join(cwd, ".agents", "hooks.json"), JSON.stringify(hooks));
-    assert.deepEqual([(await ask()).error?.code, readdirSync(join(cwd, ".agents"))], ["denied", ["hooks.json"]]);
-    assert.equal((await ask({ env: { ...where.env, ACP_SUBAGENTS_TRUST_PROJECT: "1" } })).status, "success");
-  });
-
   for (const [version, route] of [
     ["1.1.18", "--input-format"],
     ["1.3.3", "--input-format"],
-    ["1.5.14", "acp"],
+    ["1.5.2", "--input-format"],
+    ["1.5.8", "--input-format"],
+    ["1.5.9", "acp"],
   ]) {
     it(`${version}: holds edits and commands to \`allow\`, whatever AGY_EXTRA_ARGS says`, async () => {
       const steps = [{ write: "a.txt", content: "new" }, { run: "touch b" }, { run: "touch c" }, "Done."];

@@ -46,7 +46,7 @@ export class Outlet {
   }
 
   /** A call's state. Its id and its paths are never redacted. */
-  tool({ id, kind, title, status, input, output, diffs, paths }: ToolCall, size: number): void {
+  tool({ id, kind, name, title, status, input, output, diffs, paths }: ToolCall, size: number): void {
     const redactor = this.#redactor;
     const event: Event = {
       type: "tool",
@@ -57,6 +57,7 @@ export class Outlet {
       diffs: redactor.value(diffs),
       paths,
     };
+    if (name !== undefined) event.name = redactor.text(name);
     if (input !== undefined) event.input = redactor.value(input);
     if (output !== undefined) event.output = redactor.text(output);
     this.#toolOutputs.delete(id);

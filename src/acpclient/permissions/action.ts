@@ -16,13 +16,14 @@ export function isHarmless(kind: ToolKind): boolean {
   return kind === "read" || kind === "search" || kind === "think" || kind === "fetch";
 }
 
-export function actionOf(adapter: Adapter, call: ToolCall, frame: Wire): Action {
-  const facts = adapter.toolFacts?.(call, frame) ?? {};
+export function actionOf(adapter: Adapter, call: ToolCall, frame: Wire, servers?: string[]): Action {
+  const facts = adapter.toolFacts?.(call, frame, servers) ?? {};
   const input = asWire(call.input);
   const stated = facts.kind ?? call.kind;
   const kind = call.diffs.length > 0 && (stated === "other" || isHarmless(stated)) ? "edit" : stated;
-  // An agent may label a shell command by what it seems to do, as a read or a search.
-  const mayBeCommand = kind === "execute" || kind === "read" || kind === "search";
+  // An agent may label a shell command by what it seems to do, as a read or a search. But where the adapter knows
+  // what is read, a `command` is only an argument that the model has added.
+  const mayBeCommand = kind === "execute" || ((kind === "read" || kind === "search") && !facts.paths);
   return {
     ...facts,
     kind,

@@ -1,7 +1,7 @@
 import type { RequestPermissionResponse } from "@agentclientprotocol/sdk";
 import type { Adapter, Wire } from "../adapter.js";
 import { messageOf } from "../errors.js";
-import type { CallbackContext, Question, TurnSettings } from "../request.js";
+import type { CallbackContext, Question, SessionOptions } from "../request.js";
 import type { Denial } from "../result.js";
 import type { Entry } from "../turn/ledger.js";
 import type { Transcript } from "../turn/transcript.js";
@@ -20,7 +20,7 @@ export class Decider {
   /** Once `stopped` aborts, every request is answered `cancelled`. */
   constructor(
     private readonly adapter: Adapter,
-    private readonly settings: TurnSettings,
+    private readonly settings: SessionOptions,
     private readonly transcript: Transcript,
     private readonly stopped: AbortSignal,
   ) {}
@@ -45,11 +45,12 @@ export class Decider {
     return { outcome: { outcome: "selected", optionId } };
   }
 
-  /** Puts a question to the caller, and resolves with the chosen option's id. */
+  /** Puts a question to the caller, and resolves with the chosen option's id, or with the text if it has no options. */
   async ask(question: Question, withdrawn: AbortSignal, toolId = ""): Promise<string | undefined> {
     const { onQuestion } = this.settings;
     const { value, fault } = onQuestion ? await this.#consult(onQuestion, question, withdrawn) : {};
-    const { options } = question;
+    const isFreeText = question.options.length === 0 && typeof value === "string";
+    const options = isFreeText ? [{ id: value, label: value }] : question.options;
     const chosen = options.find(({ id }) => id === value) ?? options.find(({ label }) => label === value);
     const declined = !onQuestion
       ? "nobody is there to answer questions; pass onQuestion, or settle it in the prompt"
@@ -67,8 +68,9 @@ export class Decider {
   async #decide(entry: Entry, frame: Wire, canGrantOnce: boolean, withdrawn: AbortSignal): Promise<boolean> {
     const { call } = entry;
     const { policy } = this.transcript;
-    const { onPermission } = this.settings;
-    const action = actionOf(this.adapter, call, frame);
+    const { onPermission, mcpServers = [] } = this.settings;
+    const servers = mcpServers.map(({ name }) => name);
+    const action = actionOf(this.adapter, call, frame, servers);
     const objection = canGrantOnce ? policy.objection(action) : "the agent offered no way to allow it only once";
     let granted = objection === undefined && !this.stopped.aborted;
     let reason = objection ?? "the policy allows it";

@@ -55,7 +55,7 @@ export class Policy {
     const isCommand = action.command !== undefined || action.kind === "execute";
     const isRead = action.kind === "read" || action.kind === "search";
     if (this.level === "workspace" && (isCommand || isRead || isEdit(action.kind))) return undefined;
-    if (isCommand) return this.#commandObjection(action, this.#rules.review);
+    if (isCommand) return this.#commandObjection(action, this.#rules.review || action.isWayToRead);
     if (isEdit(action.kind)) return this.#editObjection(action);
     if (action.role === "bookkeeping") return undefined;
     if (isRead) return this.#readObjection(action.paths);

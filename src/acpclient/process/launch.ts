@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Adapter, Launch, ResolvedAdapter, Site } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import type { Outlet } from "../outlet/outlet.js";
@@ -53,8 +54,8 @@ export async function startProcess(
   const sandbox = plan && new Sandbox(means, plan, resolved, launchSite, launch.command, options.place?.layers ?? []);
   if (signal.aborted) throw abortReason(signal);
   if (!sandbox && launch.hooks?.length) {
-    const message = `${adapter.name} would run the hooks in ${launch.hooks[0]} without asking.`;
-    throw new SubagentError("denied", message, "If you trust this project, set `trust`. A sandbox would hide them.");
+    const message = `${adapter.name} would obey ${launch.hooks[0]}, which can make it act without asking.`;
+    throw new SubagentError("denied", message, "If you trust this project, set `trust`. A sandbox would hide that.");
   }
 
   outlet.hide(secretsIn(launch.env));
@@ -80,6 +81,7 @@ export async function suits(
   wanted: CheckedSessionOptions,
 ): Promise<boolean> {
   if (secrets.length > 0 && withholdsSecrets(options) !== withholdsSecrets(wanted)) return false;
+  if (launch.isForItsServers && !isDeepStrictEqual(options.mcpServers, wanted.mcpServers)) return false;
   const means = chooseMeans(wanted, launch.command);
   if (!means || !sandbox) return !means && !sandbox;
   const [has, needs] = [options, wanted].map((one) => JSON.stringify({ ...reachOf(one), demand: undefined }));
@@ -90,9 +92,9 @@ function withholdsSecrets({ allow }: CheckedSessionOptions): boolean {
   return rulesOf(allow).level !== "all";
 }
 
-function siteOf({ cwd, env: given, trust, place }: CheckedSessionOptions): Site {
+function siteOf({ cwd, env: given, trust, place, mcpServers }: CheckedSessionOptions): Site {
   const env = { ...process.env, ...given };
-  return { cwd, env, trust: trust ?? env[TRUST] === "1", origin: place?.origin };
+  return { cwd, env, trust: trust ?? env[TRUST] === "1", origin: place?.origin, mcpServers };
 }
 
 async function preflight(adapter: Adapter, site: Site): Promise<Launch> {

@@ -174,7 +174,8 @@ export class Configuration {
 
   #setMode(modeId: string, selector: Selector | undefined): Promise<unknown> {
     this.#mode = undefined;
-    if (selector && this.#modes.length === 0) return this.#setOption(selector.id, modeId);
+    // Some agents put the older method into effect only after the next prompt.
+    if (selector?.choices.some(({ id }) => id === modeId)) return this.#setOption(selector.id, modeId);
     return this.connection.request("session/set_mode", { sessionId: this.#sessionId, modeId }, (reply) => {
       if (reply) this.#mode = modeId;
     });
@@ -197,7 +198,9 @@ export class Configuration {
   }
 
   #option(category: string): Wire | undefined {
-    return this.#options.find((option) => (option.category ?? option.id) === category);
+    const found = this.#options.filter((option) => (option.category ?? option.id) === category);
+    // A switch for thinking may share its category with the effort.
+    return found.find(({ currentValue }) => !/^(true|false)$/.test(String(currentValue))) ?? found[0];
   }
 
   #selector(category: "mode" | "model" | "thought_level"): Selector | undefined {

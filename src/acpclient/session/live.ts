@@ -3,8 +3,10 @@ import type { Adapter, Sign, Wire } from "../adapter.js";
 import { type Failure, toError } from "../errors.js";
 import type { Usage } from "../events.js";
 import { withinStartLimit } from "../limits.js";
+import { quotaHint } from "../model-failure.js";
 import { projectTop } from "../paths.js";
 import { CANCELLED } from "../permissions/decide.js";
+import { elicit } from "../permissions/elicitation.js";
 import { grantsAnyWork, Policy } from "../permissions/policy.js";
 import type { CheckedSessionOptions, TurnRequest, TurnSettings } from "../request.js";
 import { addUsage, failed, type Result } from "../result.js";
@@ -19,7 +21,6 @@ import { resetTimeIn, usageOf } from "../turn/usage.js";
 import { abortReason, unlessAborted } from "../waiting.js";
 import type { Connection } from "../wire/connection.js";
 import type { Receiver } from "../wire/dispatcher.js";
-import { quotaHint } from "../wire/replies.js";
 import { asString, asWire } from "../wire/values.js";
 import { Configuration } from "./configuration.js";
 import { requestSession } from "./request-session.js";
@@ -91,16 +92,16 @@ export class LiveSession implements Receiver {
     const { outlet } = this.connection;
     const isUpdate = method === "session/update";
     const frame = isUpdate ? asWire(params.update) : params;
-    const sign = this.#signs?.(frame);
-    if (sign) {
-      outlet.notice(sign.notice);
-      this.#transcript.addSign(sign);
-    }
+    this.#readSign(frame);
     if (method === "quota/status_update") this.#quota = params;
     if (!isUpdate) return;
     this.configuration.observe(frame);
     if (frame.sessionUpdate === "notice") outlet.notice([frame.title, frame.description].filter(asString).join(": "));
     else if (!this.#replaying && this.#transcript.add(frame, size)) this.#round?.progress();
+  }
+
+  onStderr(stderr: string): void {
+    this.#readSign({ stderr });
   }
 
   onRequest(method: string, params: Wire, withdrawn: AbortSignal): unknown {
@@ -112,7 +113,7 @@ export class LiveSession implements Receiver {
       this.connection.outlet.notice(`Declined a request that came outside any turn: ${asString(frame.title) ?? ""}`);
       return CANCELLED;
     }
-    const { requests = {} } = this.#adapter;
+    const requests: Adapter["requests"] = { "elicitation/create": elicit, ...this.#adapter.requests };
     if (!Object.hasOwn(requests, method)) return undefined;
     return requests[method]?.(params, async (question) => round?.decider.ask(question, withdrawn)) ?? {};
   }
@@ -143,7 +144,7 @@ export class LiveSession implements Receiver {
       connection.outlet.notice(`The agent ended its turn before "${oneLine(title)}" did, so that work may be cut off.`);
     }
     transcript.closeOpenCalls();
-    this.#countUsage(usageOf(round.reply));
+    this.#countUsage(round);
     const { answer } = transcript.messages;
     const end = (text: string): string => text.slice(-HISTORY_LENGTH);
     this.#history = end(`${this.#history}User: ${end(prompt)}\n\nYou: ${end(answer)}\n\n`);
@@ -177,7 +178,8 @@ export class LiveSession implements Receiver {
   async takeResult({ failure, output }: Outcome): Promise<Result> {
     if (this.#hasPlayed) await this.#inspectWalls();
     this.#hasPlayed = false;
-    const { messages, stopReason, usage, changedFiles, acted, denials, violation, policy } = this.#transcript;
+    const { messages, stopReason, changedFiles, acted, denials, violation, policy } = this.#transcript;
+    const usage = this.#transcript.isUsagePart ? undefined : this.#transcript.usage;
     const { outlet, launched } = this.connection;
     const { sandbox } = launched;
     const { model } = this.configuration;
@@ -194,6 +196,13 @@ export class LiveSession implements Receiver {
     return outlet.result(error ? failed(result, error) : result);
   }
 
+  #readSign(frame: Wire): void {
+    const sign = this.#signs?.(frame);
+    if (!sign) return;
+    this.connection.outlet.notice(sign.notice);
+    this.#transcript.addSign(sign);
+  }
+
   #newTranscript(policy: Policy): Transcript {
     return new Transcript(this.connection.launched, this.connection.outlet, this.#ledger, policy);
   }
@@ -202,7 +211,14 @@ export class LiveSession implements Receiver {
     return new Policy(allow, this.options.cwd, this.connection.launched.protectedPaths);
   }
 
-  #countUsage(counted: Usage | undefined): void {
+  #countUsage({ reply, heard }: Round): void {
+    const counted = heard.usage ?? usageOf(reply);
+    const { agentInfo: agent } = this.connection;
+    const { contextUsed } = heard;
+    const mayBePart = counted && !heard.usage && heard.usedTools;
+    if (mayBePart && this.#adapter.countsLastCall?.({ usage: counted, agent, contextUsed })) {
+      this.#transcript.isUsagePart = true;
+    }
     const spent = counted && this.#adapter.cumulativeUsage ? addUsage(counted, this.#usageSoFar, -1) : counted;
     this.#usageSoFar = counted ?? this.#usageSoFar;
     if (spent && spent.totalTokens > 0) this.#transcript.usage = addUsage(this.#transcript.usage, spent);

@@ -4,6 +4,8 @@ import which from "which";
 import type { Wire } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import { secretsOfServer } from "../outlet/secrets.js";
+import { entryAt, isInside, placesOf } from "../paths.js";
+import { rulesOf } from "../permissions/policy.js";
 import type { CheckedSessionOptions, McpServer } from "../request.js";
 import type { Connection } from "../wire/connection.js";
 import { ReplyError } from "../wire/replies.js";
@@ -12,15 +14,17 @@ import { asString, asWire } from "../wire/values.js";
 /** Asks the agent for a new session, or for the one in `resume`. `onOpen` gets its id and the reply, in wire order. */
 export async function requestSession(
   connection: Connection,
-  { cwd, resume, mcpServers = [] }: CheckedSessionOptions,
+  { cwd, resume, allow, mcpServers = [] }: CheckedSessionOptions,
   onOpen: (id: string, opened: Wire) => void,
 ): Promise<void> {
   const { adapter, site, servers } = connection.launched;
   connection.outlet.hide(mcpServers.flatMap(secretsOfServer));
   for (const server of mcpServers) check(server, connection);
   const relayed = await Promise.all(mcpServers.map((server) => servers?.relay(server) ?? server));
+  const { loadSession, sessionCapabilities } = connection.capabilities;
   const params = {
     cwd,
+    additionalDirectories: asWire(sessionCapabilities).additionalDirectories ? furtherFolders(allow, cwd) : undefined,
     mcpServers: relayed.map(toWire),
     _meta: adapter.sessionMeta?.(connection.agentInfo, site),
   };
@@ -31,7 +35,6 @@ export async function requestSession(
   }
 
   // `session/resume` comes first because `session/load` replays the whole history.
-  const { loadSession, sessionCapabilities } = connection.capabilities;
   const method = asWire(sessionCapabilities).resume ? "session/resume" : loadSession ? "session/load" : undefined;
   if (!method) {
     const hint = "Keep one session open for all turns, or leave out `resume`.";
@@ -42,6 +45,14 @@ export async function requestSession(
     const hint = "Use the agent, folder and HOME that made the session, or leave out `resume` to start afresh.";
     throw new SubagentError("resume_failed", `Could not resume ${resume}. ${error.message}`, hint);
   });
+}
+
+/** The folders outside `cwd` that the rules open. */
+function furtherFolders(allow: CheckedSessionOptions["allow"], cwd: string): string[] | undefined {
+  const { readFolders = [], editFolders = [] } = rulesOf(allow);
+  const places = [...readFolders, ...editFolders].flatMap((folder) => placesOf(resolve(cwd, folder), cwd));
+  const folders = places.filter((place) => !isInside(cwd, place) && entryAt(place)?.isDirectory());
+  return folders.length > 0 ? [...new Set(folders)] : undefined;
 }
 
 function check(server: McpServer, connection: Connection): void {

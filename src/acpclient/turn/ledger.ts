@@ -49,8 +49,8 @@ export class Ledger {
   /** Files an entry under its call's new state. `frameSize` is the length of the frame that brought it. */
   put(entry: Entry, call: ToolCall, frameSize: number): void {
     if (this.#latest !== entry && this.#latest?.size === 0) {
-      const { id, kind, title, status, paths } = this.#latest.call;
-      this.#latest.call = { id, kind, title, status, diffs: [], paths };
+      const { id, kind, name, title, status, paths } = this.#latest.call;
+      this.#latest.call = { id, kind, name, title, status, diffs: [], paths };
     }
     this.#latest = entry;
     entry.call = call;

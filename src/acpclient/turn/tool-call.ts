@@ -29,6 +29,7 @@ export function mergeTool(id: string, before: ToolCall | undefined, frame: Wire)
     ? { ...before }
     : { id, kind: "other", title: "", status: "pending", diffs: [], paths: [] };
   if (typeof frame.kind === "string") call.kind = KINDS.has(frame.kind) ? (frame.kind as ToolKind) : "other";
+  if (typeof frame.name === "string") call.name = frame.name;
   if (typeof frame.title === "string") call.title = frame.title;
   if (STATUSES.has(frame.status)) call.status = frame.status as ToolStatus;
   if (frame.rawInput !== undefined && frame.rawInput !== null) call.input = frame.rawInput;

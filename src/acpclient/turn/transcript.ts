@@ -7,7 +7,7 @@ import { isEdit } from "../permissions/action.js";
 import { audit } from "../permissions/audit.js";
 import type { Policy } from "../permissions/policy.js";
 import type { Launched } from "../process/launch.js";
-import type { Denial } from "../result.js";
+import { addUsage, type Denial } from "../result.js";
 import { asNumber, asString, asWire, asWires } from "../wire/values.js";
 import type { Entry, Ledger } from "./ledger.js";
 import { Messages } from "./messages.js";
@@ -25,6 +25,11 @@ export interface Heard {
   sessionMeta?: Wire;
   /** What the vendor's signs make of a normal ending. */
   failure?: Failure | null;
+  /** What they say that its model calls spent. */
+  usage?: Usage;
+  usedTools?: boolean;
+  /** How full the context window was said to be. */
+  contextUsed?: number;
 }
 
 /** Turns updates into events, and gathers what goes into one result: all since the session's last one. */
@@ -37,6 +42,8 @@ export class Transcript {
   ranCommand = false;
   violation: Failure | undefined;
   usage: Usage | undefined;
+  /** Some model calls went uncounted. */
+  isUsagePart = false;
   stopReason: string | undefined;
   /** Present only during a round. */
   heard: Heard | undefined;
@@ -92,7 +99,8 @@ export class Transcript {
     }
   }
 
-  addSign({ message, failure }: Sign): void {
+  addSign({ message, failure, usage }: Sign): void {
+    if (this.heard && usage) this.heard.usage = addUsage(this.heard.usage, usage);
     if (this.heard && failure !== undefined) this.heard.failure = failure;
     if (message === "continued") this.flushed().pause("");
     else if (message === "abandoned") this.#atNewMessage().abandon();
@@ -177,6 +185,7 @@ export class Transcript {
     const seemsToDo = !entry.role && call.kind === "other" && TO_DO_TITLE.test(call.title);
     if (entry.role === "bookkeeping" || seemsToDo) this.flushed().pause();
     else this.flushed().end(this.#delegations.size === 0);
+    if (this.heard) this.heard.usedTools = true;
     if (this.heard && entry.role !== "bookkeeping") this.heard.lastWork = entry;
     if (entry.role === "delegation") this.#delegations.add(entry);
     this.#changeCall(entry, call, size);
@@ -217,6 +226,7 @@ export class Transcript {
   #addUsage(update: Wire): void {
     const used = asNumber(update.used);
     if (used === undefined) return;
+    if (this.heard) this.heard.contextUsed = used;
     const size = asNumber(update.size);
     const amount = asNumber(asWire(update.cost).amount);
     const currency = asString(asWire(update.cost).currency);

@@ -15,8 +15,8 @@ export function usageOf(reply: Wire): Usage | undefined {
   return (summed?.totalTokens ?? 0) > (stated?.totalTokens ?? 0) ? summed : stated;
 }
 
-/** All zeros mean that the agent does not count. */
-function countsIn(counts: Wire): Usage | undefined {
+/** Reads the protocol's token counts. All zeros mean that the agent does not count. */
+export function countsIn(counts: Wire): Usage | undefined {
   const inputTokens = asNumber(counts.inputTokens) ?? 0;
   const outputTokens = asNumber(counts.outputTokens) ?? 0;
   const totalTokens = asNumber(counts.totalTokens) ?? inputTokens + outputTokens;

@@ -13,8 +13,8 @@ import { MAX_DELAY_MS, settlesWithin } from "../waiting.js";
 import { Dispatcher, type Requests } from "./dispatcher.js";
 import { FrameReader } from "./frames.js";
 import { LineSplitter } from "./lines.js";
-import { explainReply, ReplyError } from "./replies.js";
-import { asString, asWire } from "./values.js";
+import { authMethodIds, explainReply, ReplyError, signInHint } from "./replies.js";
+import { asString, asWire, asWires } from "./values.js";
 
 const PROTOCOL_VERSION = 1;
 const LOG_LINE_LENGTH = 4096;
@@ -24,13 +24,14 @@ const LAST_WORDS_MS = 250;
 /** One running agent and the wire to it. It keeps the host alive only while a caller's deadline does. */
 export class Connection {
   readonly dispatcher: Dispatcher;
-  /** Resolves when the agent has answered `initialize`. */
+  /** Resolves when the agent has answered `initialize`, and any `authenticate`. */
   readonly ready: Promise<void>;
   /** Resolves when the agent and all that it started are gone, whatever ended it. */
   readonly ended: Promise<void>;
   capabilities: Wire = {};
   agentInfo: AgentInfo = {};
 
+  #authMethods: Wire[] = [];
   #endedBy: SubagentError | undefined;
   #markEnded!: () => void;
   #exited = false;
@@ -69,14 +70,14 @@ export class Connection {
     params: Requests[Method],
     onReply?: (result?: Wire) => void,
   ): Promise<Wire> {
+    const { adapter } = this.launched;
     return new Promise((resolve, reject) => {
       if (this.#endedBy) throw this.#endedBy;
       this.dispatcher.request(method, params, (reply) => {
         onReply?.(reply?.error ? undefined : reply?.result);
         if (!reply) reject(this.#endedBy);
-        else if (reply.error)
-          reject(new ReplyError(explainReply(this.launched.adapter, method, reply.error), reply.error));
-        else resolve(reply.result);
+        else if (!reply.error) resolve(reply.result);
+        else reject(new ReplyError(explainReply(adapter, method, reply.error, this.#authMethods), reply.error));
       });
     });
   }
@@ -114,11 +115,12 @@ export class Connection {
   }
 
   async #shakeHands(): Promise<void> {
-    const { name, clientMeta: _meta } = this.launched.adapter;
+    const { adapter, launch, options } = this.launched;
+    const { name, clientMeta: _meta } = adapter;
     const fs = { readTextFile: false, writeTextFile: false };
     const reply = await this.request("initialize", {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: { fs, terminal: false, session: { notices: {} }, _meta },
+      clientCapabilities: { fs, terminal: false, elicitation: { form: {} }, session: { notices: {} }, _meta },
       clientInfo: IDENTITY,
     });
     if (Number(reply.protocolVersion ?? PROTOCOL_VERSION) !== PROTOCOL_VERSION) {
@@ -126,8 +128,26 @@ export class Connection {
       throw new SubagentError("protocol_error", message, "Update acp-subagents, or use another version of the agent.");
     }
     const info = asWire(reply.agentInfo);
-    this.capabilities = asWire(reply.agentCapabilities);
+    const stated = asWire(reply.agentCapabilities);
+    this.capabilities = launch.amendCapabilities?.(stated) ?? stated;
     this.agentInfo = { name: asString(info.name), version: asString(info.version) };
+    this.#authMethods = asWires(reply.authMethods);
+    const methodId = options.authMethod ?? launch.authMethod;
+    if (methodId !== undefined) await this.#authenticate(methodId);
+  }
+
+  async #authenticate(methodId: string): Promise<void> {
+    const { adapter } = this.launched;
+    const ids = authMethodIds(this.#authMethods);
+    if (!ids.includes(methodId)) {
+      const hint =
+        ids.length > 0 ? `Set \`authMethod\` to one of: ${oneLine(ids.join(", "))}.` : "Leave out `authMethod`.";
+      throw new SubagentError("invalid_request", `${adapter.name} has no sign-in method "${methodId}".`, hint);
+    }
+    await this.request("authenticate", { methodId }).catch((error: SubagentError) => {
+      if (error.code !== "agent_error") throw error;
+      throw new SubagentError("auth_required", error.message, signInHint(adapter, this.#authMethods));
+    });
   }
 
   async #read(): Promise<void> {
@@ -179,6 +199,7 @@ export class Connection {
     if (from === "stderr") outlet.log("stderr", line);
     else if (line.trim()) outlet.log("notice", `Skipped output that is not ACP: ${line}`);
     if (this.#deaf) return;
+    if (from === "stderr") this.dispatcher.receiver?.onStderr(line);
     outlet.notice(launched.sandbox?.noticeInLog(line) ?? launched.adapter.noticeInLog?.(line));
     const reason = !this.#endedBy && launched.adapter.failureInLog?.(line);
     if (reason) this.abort(SubagentError.from(reason));

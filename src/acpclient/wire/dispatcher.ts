@@ -18,6 +18,7 @@ export interface Receiver {
   onNotification(method: string, params: Wire, size: number): void;
   /** Returns the result, or `undefined` for an unknown method. `withdrawn` aborts if the agent takes the request back. */
   onRequest(method: string, params: Wire, withdrawn: AbortSignal): unknown;
+  onStderr(line: string): void;
 }
 
 /**

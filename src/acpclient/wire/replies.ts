@@ -1,5 +1,6 @@
-import type { Adapter, RpcError } from "../adapter.js";
+import type { Adapter, RpcError, Wire } from "../adapter.js";
 import { type Failure, failure, SubagentError } from "../errors.js";
+import { knownModelFailure, quotaHint } from "../model-failure.js";
 import { oneLine } from "../text.js";
 import { asString, asWire } from "./values.js";
 
@@ -13,39 +14,57 @@ export class ReplyError extends SubagentError {
   }
 }
 
-export function signInHint(adapter: Adapter): string {
-  return adapter.signInHint ?? "Sign in with the agent's own command, or pass its key in `env`.";
+/** The ids that `authenticate` takes. A `terminal` method is a command for the user to run. */
+export function authMethodIds(offered: Wire[]): string[] {
+  return offered.flatMap(({ id, type }) => (type !== "terminal" && asString(id)) || []);
 }
 
-export function quotaHint(resetAt: string | undefined): string {
-  return `Try again ${resetAt ? `after ${resetAt}` : "later"}, or use another model or agent.`;
+/** No method is tried unasked: one may open a browser, and another replace a stored sign-in. */
+export function signInHint(adapter: Adapter, offered: Wire[] = []): string {
+  const ids = oneLine(authMethodIds(offered).join(", "));
+  const choice = ids && ` If it is signed in already, set \`authMethod\` to one of its methods: ${ids}.`;
+  return adapter.signInHint ?? `Sign in with the agent's own command, or pass its key in \`env\`.${choice}`;
 }
 
 const AUTH_REQUIRED = -32000;
-const QUOTA_EXCEEDED = -32003;
-const SIGN_IN = /authenticat|unauthori[sz]ed|api key|(log|sign)(ged|ed)?[ -]?(in|out)\b/i;
+/** The protocol's codes that stand for an HTTP status. */
+const STATUS_OF_CODE: ReadonlyMap<number, number> = new Map([
+  [-32003, 429],
+  [-32004, 503],
+]);
+const SIGN_IN = /authenticat|unauthori[sz]ed|api[ _]key|credential|(log|sign)(ged|ed)?[ -]?(in|out)\b/i;
+const STATUS_FIELD = /^(http|error|response)?_?(status|code|status_?code)$/i;
+const TEXT_FIELD = /^(details?|message|error|reason|cause|type|code|status|name|error_?(name|kind|type))$/i;
+const DEEPEST = 4;
 
-/** What an error reply means: the adapter's reading, or else the protocol's codes and HTTP statuses used as codes. */
-export function explainReply(adapter: Adapter, method: string, error: RpcError): Failure {
+/** What an error reply means: the adapter's reading, or else the model's status or words, wherever the agent put them. */
+export function explainReply(adapter: Adapter, method: string, error: RpcError, authMethods: Wire[]): Failure {
   const known = adapter.failureInReply?.(error);
   if (known) return known;
 
-  const { code, data } = error;
-  const detail = asString(data) ?? asString(asWire(data).details) ?? asString(asWire(data).message);
-  const said = oneLine(detail ? `${error.message}: ${detail}` : error.message, 1000);
-  if (code === 401 || (code === AUTH_REQUIRED && SIGN_IN.test(said))) {
-    return failure("auth_required", `${adapter.name} is not signed in: ${said}`, signInHint(adapter));
+  const { code, message, data } = error;
+  const fields = fieldsOf({ details: data }, DEEPEST);
+  const details = fields.flatMap(([name, value]) => (TEXT_FIELD.test(name) && asString(value)) || []);
+  const said = oneLine([message, ...new Set(details.filter((text) => !message.includes(text)))].join(": "), 1000);
+  const numbers = fields.flatMap(([name, value]) => (STATUS_FIELD.test(name) ? Number(value) : []));
+  const status = [STATUS_OF_CODE.get(code) ?? code, ...numbers].find((number) => number >= 400 && number < 600);
+  const hint = signInHint(adapter, authMethods);
+  const ofModel = knownModelFailure(said, hint, status);
+  const wantsSignIn = code === AUTH_REQUIRED && SIGN_IN.test(said) && ofModel?.code !== "quota";
+  if (wantsSignIn || ofModel?.code === "auth_required") {
+    return failure("auth_required", `${adapter.name} is not signed in: ${said}`, hint);
   }
-  if (code === 429 || code === QUOTA_EXCEEDED) {
-    const resetAt = asString(asWire(data).resetsAt);
-    return failure("quota", `The model's quota is used up: ${said}`, "Wait, or use another model or agent.", {
-      resetAt,
-    });
-  }
-  if (code >= 400 && code < 600) {
-    const hint = code >= 500 ? "Try again, or use another model." : "Check the model's name and your access to it.";
-    return failure("model_error", `The model call failed (${code}): ${said}`, hint, { retryable: code >= 500 });
-  }
-  const message = `${adapter.name} failed on ${method} (${code}): ${said}`;
-  return failure("agent_error", message, "Read `stderr`, or run again with `record` to see the exchange.");
+  const resetAt = asString(asWire(data).resetsAt);
+  if (ofModel?.code === "quota") return resetAt ? { ...ofModel, resetAt, hint: quotaHint(resetAt) } : ofModel;
+  // Outside a prompt, a 404 is rather about a session.
+  if (ofModel && (method === "session/prompt" || (status ?? 0) >= 500)) return ofModel;
+  const failed = `${adapter.name} failed on ${method} (${code}): ${said}`;
+  return failure("agent_error", failed, "Read `stderr`, or run again with `record` to see the exchange.");
+}
+
+/** The plain values in an object, each under its own name. */
+function fieldsOf(object: Wire, depth: number): [string, unknown][] {
+  return Object.entries(object).flatMap(([name, value]) =>
+    typeof value !== "object" ? [[name, value]] : depth > 0 ? fieldsOf(asWire(value), depth - 1) : [],
+  );
 }

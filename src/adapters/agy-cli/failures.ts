@@ -1,12 +1,12 @@
 import type { Ending, RpcError } from "../../acpclient/adapter.js";
 import { type Failure, failure } from "../../acpclient/errors.js";
+import { modelFailure } from "../../acpclient/model-failure.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asWire, isWire } from "../../acpclient/wire/values.js";
 import { errorInLastChunk } from "../shared/error-text.js";
-import { modelFailure } from "../shared/model-failure.js";
 
 export const SIGN_IN_HINT =
-  'Set GEMINI_API_KEY and put "modelProvider": "gemini" in ~/.gemini/antigravity-cli/settings.json, or run `agy` once and sign in.';
+  "Set GEMINI_API_KEY to a key from https://aistudio.google.com/apikey, or run `agy` once and sign in.";
 
 const SIGNED_OUT = /Please sign in|authentication (required|failed or timed out)/i;
 

@@ -1,41 +1,33 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Launch, SignIn, Site } from "../../acpclient/adapter.js";
+import type { Adapter, Launch, Site } from "../../acpclient/adapter.js";
 import { SubagentError } from "../../acpclient/errors.js";
 import { homeFolder } from "../../acpclient/paths.js";
-import { programCommand } from "../../acpclient/programs.js";
 import type { Env } from "../../acpclient/request.js";
 import { antigravityState, GOOGLE_HOSTS, GOOGLE_KEYS, PROJECT_FOLDERS, PROTECTED_PATHS } from "../agy/google.js";
 import { cloudSignIn } from "../shared/clouds.js";
 import { findProgram } from "../shared/command-line.js";
 import { namedProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
-import { refuseHooks, untrustedFiles } from "../shared/project-trust.js";
-import { extraArgs } from "./extra-args.js";
+import { untrustedFiles, untrustedPlugins, withoutHooks } from "../shared/project-trust.js";
 import { failureInLog, failureInReply, failureInText, SIGN_IN_HINT } from "./failures.js";
+import { withRoute } from "./route.js";
+import { signIn } from "./sign-in.js";
 import { toolFacts } from "./tools.js";
-import { servesAcp } from "./version.js";
+import { usableVersion } from "./version.js";
 
 export interface AgyCliOptions extends ProgramOptions {
   /** Use the bridge even where agy has `agy acp`. */
   bridge?: boolean;
 }
 
-/** In print mode agy runs a project's hooks with no question of trust. */
-const HOOK_FILES = PROJECT_FOLDERS.map((folder) => join(folder, "hooks.json"));
-
-/** The Antigravity CLI, `agy`: through its own `agy acp` from 1.5.0, and through the bridge from 1.1.15. */
+/** The Antigravity CLI, `agy`: through its own `agy acp` from 1.5.9, and through the bridge from 1.1.15. */
 export function agyCli(options: AgyCliOptions = {}): Adapter {
   return {
     name: "agy-cli",
     locate: ({ env }) => locateAgyCli(options, env),
     async prepare(launch, site, signal) {
-      const env = { ...site.env, ...launch.env };
-      const native = (await servesAcp(launch.command, { ...site, env }, signal)) && !options.bridge;
-      if (!native) refuseHooks("agy", untrustedFiles(site, HOOK_FILES));
-      // The bridge reads these for itself. They are checked here so that a bad one starts nothing.
-      const extra = extraArgs(env, native ? "native" : "bridge");
-      const command = native ? [...launch.command, "acp", ...extra] : [...programCommand("bridge"), ...launch.command];
-      return { ...launch, command };
+      const whole = { ...site, env: { ...site.env, ...launch.env } };
+      const version = await usableVersion(launch.command, whole, signal);
+      return withoutHooks(withRoute(launch, whole, version, options.bridge), projectCode(site));
     },
     signIn,
     signInHint: SIGN_IN_HINT,
@@ -51,6 +43,16 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
     failureInReply,
     toolFacts,
   };
+}
+
+/** On both routes agy runs these with no question of trust, and has no switch for them. */
+function projectCode(site: Site): string[] {
+  const inEach = (...names: string[]): string[] =>
+    PROJECT_FOLDERS.flatMap((folder) => names.map((name) => join(folder, name)));
+  return [
+    ...untrustedFiles(site, inEach("hooks.json", "mcp_config.json", "plugins.json")),
+    ...untrustedPlugins(site, inEach("plugins")),
+  ];
 }
 
 /** The command that starts agy itself. An update in mid-run could change the version that was probed. */
@@ -70,22 +72,4 @@ function findAgy(options: ProgramOptions, env: Env): Launch {
     "The Antigravity CLI is not installed: there is no agy on PATH.",
     "Install it from https://antigravity.google/docs/cli, or set AGY_BIN to the program.",
   );
-}
-
-/** A browser sign-in lies in the system's keyring, where it cannot be seen. A key counts only with its setting. */
-function signIn({ env }: Site): SignIn {
-  const settings = join(homeFolder(env), ".gemini", "antigravity-cli", "settings.json");
-  if (env.GEMINI_API_KEY?.trim() && selectsApiKey(settings)) {
-    return { state: "ready", detail: `GEMINI_API_KEY is set, and ${settings} selects it.` };
-  }
-  const detail = "agy keeps its sign-in in the system's keyring; `subagent models agy-cli` tests it.";
-  return { state: "unknown", detail, hint: SIGN_IN_HINT };
-}
-
-function selectsApiKey(settings: string): boolean {
-  try {
-    return /"modelProvider"\s*:\s*"gemini"/.test(readFileSync(settings, "utf8"));
-  } catch {
-    return false;
-  }
 }

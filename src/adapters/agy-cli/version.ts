@@ -7,17 +7,16 @@ import { compareVersions } from "../shared/model-name.js";
 import { probe } from "./probe.js";
 
 const FIRST_WITH_STDIN_SESSION = [1, 1, 15];
-const FIRST_WITH_ACP = [1, 5, 0];
 const DEADLINE_MS = 20_000;
 /** The program is not yet known to be agy, and needs no key to tell its version. */
 const ANY_KEY = keysOf("\\w+", "\\w+_TOKEN_\\w+");
 
 const known = new Map<string, { stamp: string; version: number[] }>();
 
-/** Whether this agy has `agy acp`. Throws if it is too old even for the bridge. */
-export async function servesAcp(command: string[], site: Site, signal: AbortSignal): Promise<boolean> {
+/** Throws if this agy is too old even for the bridge. */
+export async function usableVersion(command: string[], site: Site, signal: AbortSignal): Promise<number[]> {
   const version = await versionOf(command, site, signal);
-  if (compareVersions(version, FIRST_WITH_STDIN_SESSION) >= 0) return compareVersions(version, FIRST_WITH_ACP) >= 0;
+  if (compareVersions(version, FIRST_WITH_STDIN_SESSION) >= 0) return version;
   const message = `agy ${version.join(".")} is too old: ${FIRST_WITH_STDIN_SESSION.join(".")} or later is needed.`;
   throw new SubagentError("not_installed", message, "Run `agy update`.");
 }

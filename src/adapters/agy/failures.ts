@@ -1,9 +1,9 @@
 import type { Ending, RpcError } from "../../acpclient/adapter.js";
 import { type Failure, failure } from "../../acpclient/errors.js";
+import { modelFailure, quotaFailure } from "../../acpclient/model-failure.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { errorInLastChunk, errorInLastLines } from "../shared/error-text.js";
-import { modelFailure, quotaFailure } from "../shared/model-failure.js";
 import { AGY_SIGN_IN } from "./preflight.js";
 
 const OPENINGS = [

@@ -2,13 +2,13 @@ import { join } from "node:path";
 import type { Adapter, RpcError, ToolFacts, Wire } from "../../acpclient/adapter.js";
 import { type Failure, failure } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
+import { modelFailure, quotaFailure } from "../../acpclient/model-failure.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { keysOf } from "../shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
-import { modelFailure, quotaFailure } from "../shared/model-failure.js";
 import { visibleSignIn } from "../shared/sign-in.js";
-import { mcpTool } from "../shared/tool-facts.js";
+import { mcpTool, searchedPaths } from "../shared/tool-facts.js";
 import { askingOptions, withTrust } from "./options.js";
 import { claudeProfile, hosts, signInNeeds } from "./profile.js";
 import { readSign, SDK_MESSAGES } from "./signs.js";
@@ -51,11 +51,7 @@ function toolFacts(call: ToolCall, frame: Wire): ToolFacts | undefined {
   const name = asString(frame.name) ?? "";
   const input = asWire(call.input);
   if (BOOKKEEPING.test(name)) return { role: "bookkeeping" };
-  if (name === "Grep" || name === "Glob") {
-    const folder = asString(input.path) || ".";
-    const pattern = name === "Glob" ? (asString(input.pattern) ?? "") : "";
-    return { paths: pattern ? [folder, /^(~|\w:)?[/\\]/.test(pattern) ? pattern : `${folder}/${pattern}`] : [folder] };
-  }
+  if (name === "Grep" || name === "Glob") return { paths: searchedPaths(input.path, name === "Glob" && input.pattern) };
   const server = asString(asWire(asWire(asWire(frame._meta).claudeCode).mcpServer).name);
   const prefix = `mcp__${server?.replace(/[^\w-]/g, "_")}__`;
   if (name.startsWith(prefix)) return mcpTool(server, name.slice(prefix.length));

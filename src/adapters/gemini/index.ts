@@ -3,12 +3,12 @@ import type { Adapter, Launch, RpcError, Site, ToolFacts, Wire } from "../../acp
 import { type Failure, failure, SubagentError } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
 import { packageFile } from "../../acpclient/identity.js";
+import { modelFailure } from "../../acpclient/model-failure.js";
 import { oneLine } from "../../acpclient/text.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { GOOGLE_HOSTS, GOOGLE_KEYS } from "../agy/google.js";
 import { cloudSignIn } from "../shared/clouds.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
-import { modelFailure } from "../shared/model-failure.js";
 import { TRUST_HINT, untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
 import { settingsText, visibleSignIn } from "../shared/sign-in.js";
 import { firstText, mcpTool } from "../shared/tool-facts.js";

@@ -1,7 +1,7 @@
 import type { Sign, Wire } from "../../acpclient/adapter.js";
 import { type Failure, failure } from "../../acpclient/errors.js";
+import { stopFailure } from "../../acpclient/model-failure.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
-import { stopFailure } from "../shared/model-failure.js";
 import { firstText } from "../shared/tool-facts.js";
 
 const RETRY = /^\[Retry (\d+)\/(\d+)\] ([A-Z_]+)\. /;

@@ -1,4 +1,6 @@
 // What the built-in adapters are made of, for adapters of your own.
+
+export { modelFailure, quotaFailure, stopFailure } from "../../acpclient/model-failure.js";
 export { homeFolder, projectFolders } from "../../acpclient/paths.js";
 export { asNumber, asString, asWire, asWires } from "../../acpclient/wire/values.js";
 export { cloudSignIn } from "./clouds.js";
@@ -6,7 +8,6 @@ export { type CommandLine, findProgram } from "./command-line.js";
 export { errorInLastChunk, errorInLastLines } from "./error-text.js";
 export { keysOf } from "./keys.js";
 export { locateProgram, namedProgram, type Program, type ProgramOptions, withEnv } from "./locate.js";
-export { modelFailure, quotaFailure, stopFailure } from "./model-failure.js";
-export { refuseHooks, untrustedFiles, withInstructions, withoutSettings } from "./project-trust.js";
+export { untrustedFiles, withInstructions, withoutHooks, withoutSettings } from "./project-trust.js";
 export { profileFolder, visibleSignIn } from "./sign-in.js";
-export { firstText, mcpTool } from "./tool-facts.js";
+export { firstText, mcpTool, mcpToolNamed } from "./tool-facts.js";

@@ -13,17 +13,19 @@ export class Dialogs {
   callbacks(ctx: Context, who: string, isPlan: boolean): Pick<Task, "onPermission" | "onQuestion"> {
     if (!ctx.hasUI) return {};
     const onQuestion: Task["onQuestion"] = async ({ text, options }, { signal }) => {
+      const title = `${who} asks:\n${visible(text)}`;
+      if (options.length === 0) return this.#inTurn(signal, () => ctx.ui.input(title, "", { signal }));
       const labels = options.map(({ label }, index) => `${index + 1}. ${oneLine(label)}`);
-      const choice = await this.#select(ctx, `${who} asks:\n${visible(text)}`, labels, signal);
+      const choice = await this.#inTurn(signal, () => ctx.ui.select(title, labels, { signal }));
       return options[labels.indexOf(choice ?? "")]?.id;
     };
     const onPermission: Task["onPermission"] = async (request, { signal }) =>
-      (await this.#select(ctx, describe(who, request), CHOICES, signal)) === "Allow once";
+      (await this.#inTurn(signal, () => ctx.ui.select(describe(who, request), CHOICES, { signal }))) === "Allow once";
     return isPlan ? { onQuestion } : { onQuestion, onPermission };
   }
 
-  #select(ctx: Context, title: string, options: string[], signal: AbortSignal): Promise<string | undefined> {
-    const choice = this.#last.then(() => (signal.aborted ? undefined : ctx.ui.select(title, options, { signal })));
+  #inTurn(signal: AbortSignal, show: () => Promise<string | undefined>): Promise<string | undefined> {
+    const choice = this.#last.then(() => (signal.aborted ? undefined : show()));
     this.#last = choice.catch(() => {});
     return choice;
   }

@@ -22,7 +22,9 @@ export function plainDialect({ script, folder, sessions }: Runtime<Script>): Dia
 
   function state({ settings }: Session): Wire {
     const { mode: modes, model: models } = offered;
-    const options = Object.entries(offered).filter(([id]) => id !== "mode" && !(legacyModels && id === "model"));
+    const isOption = (id: string): boolean =>
+      id === "mode" ? Boolean(script.config?.mode) : !(legacyModels && id === "model");
+    const options = Object.entries(offered).filter(([id]) => isOption(id));
     const configOptions = options.map(([id, choices]) => ({
       id,
       name: id,

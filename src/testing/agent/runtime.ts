@@ -1,4 +1,5 @@
 import { openSync, readdirSync, readFileSync, writeSync } from "node:fs";
+import type { Wire } from "../../acpclient/adapter.js";
 import { type Entry, journalFile, journalsFolder, scriptFile } from "../journal.js";
 import { identify } from "../process-ids.js";
 import type { Conduct } from "../script.js";
@@ -13,6 +14,8 @@ export interface Runtime<Script extends Conduct = Conduct> {
   script: Script;
   peer: Peer;
   sessions: Map<string, Session>;
+  /** As the client stated them in `initialize`. */
+  clientCapabilities: Wire;
   note(entry: Entry): void;
 }
 
@@ -32,7 +35,7 @@ export async function startRuntime<Script extends Conduct>(): Promise<Runtime<Sc
   const note = (entry: Entry): void => void writeSync(journal, `${JSON.stringify(entry)}\n`);
   note({ started: { pid: process.pid, argv, cwd: process.cwd(), env }, id: identify(process.pid) });
   if (inherited) note({ related: identify(process.ppid) });
-  return { folder, argv, script, peer: new Peer(script.splitBytes), sessions: new Map(), note };
+  return { folder, argv, script, peer: new Peer(script.splitBytes), sessions: new Map(), clientCapabilities: {}, note };
 }
 
 // Creating the journal is what claims its number, so processes that start together get one each.

@@ -15,6 +15,7 @@ export async function serve(runtime: Runtime, dialect: Dialect): Promise<void> {
 
   async function onRequest(request: Received): Promise<void> {
     note({ request });
+    if (request.method === "initialize") runtime.clientCapabilities = request.params?.clientCapabilities ?? {};
     if (request.method === "session/cancel" && request.id === undefined) return onCancel(request.params.sessionId);
     const exchange = new Exchange(runtime, dialect, request);
     if (request.method === "session/prompt") turns.add(exchange);

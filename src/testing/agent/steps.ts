@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { asWire } from "../../acpclient/wire/values.js";
 import { gateFile, outerIdFile } from "../journal.js";
 import { QUESTION_ID_PREFIX } from "../phrases.js";
 import { identify } from "../process-ids.js";
@@ -24,7 +25,7 @@ function performOne(step: Step, exchange: Exchange): unknown {
   if (typeof step === "string") return exchange.say(step);
   if ("think" in step) return exchange.update(chunk("agent_thought_chunk", step.think));
   if ("echo" in step) return known(step.echo, exchange).then((text) => exchange.say(text));
-  if ("question" in step) return askQuestion(step, exchange);
+  if ("question" in step) return (step.elicit ? elicit : askQuestion)(step, exchange);
   if ("plan" in step) return exchange.update({ sessionUpdate: "plan", entries: step.plan.map(planEntry) });
   if ("context" in step) return exchange.update({ sessionUpdate: "usage_update", ...step.context });
   if ("usage" in step) return Object.assign(exchange, { usage: step.usage });
@@ -86,6 +87,17 @@ async function askQuestion({ question, choices }: StepWith<"question">, exchange
   const [status, rawOutput] = choice ? ["completed", "Response received"] : ["failed", "Interaction cancelled"];
   await exchange.tool({ toolCallId, status, rawOutput });
   await exchange.say(choice ? `Answer: ${choice.name}` : "No answer");
+}
+
+/** With no choices it takes any text. A client that has not offered to be asked is not. */
+async function elicit({ question, choices }: StepWith<"question">, exchange: Exchange): Promise<void> {
+  const answer = { type: "string", ...(choices.length > 0 && { enum: choices }) };
+  const requestedSchema = { type: "object", properties: { answer }, required: ["answer"] };
+  const { result } = asWire(exchange.runtime.clientCapabilities.elicitation).form
+    ? await exchange.ask("elicitation/create", { mode: "form", message: question, requestedSchema })
+    : {};
+  const { action, content } = asWire(result);
+  await exchange.say(action === "accept" ? `Answer: ${asWire(content).answer}` : "No answer");
 }
 
 async function waitForFile(file: string, exchange: Exchange): Promise<void> {

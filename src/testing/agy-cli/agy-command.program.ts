@@ -10,7 +10,7 @@ if (agy.flag("version")) {
   await (await import("./native.js")).serveAcp(agy);
 } else if (agy.subcommand === "models") {
   if (!agy.since("1.1.23")) await text(process.stdin);
-  if (agy.script.signedOut) {
+  if (agy.script.signedOut && !agy.printsWithKey) {
     quit(1, "Error: Please sign in to view available models. Launch the CLI without arguments to sign in.");
   }
   write(2, "Fetching available models...\n");

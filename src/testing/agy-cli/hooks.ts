@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Wire } from "../../acpclient/adapter.js";
 import type { Invocation } from "./invocation.js";
+import { customFolders } from "./project.js";
 
 interface Action {
   event: string;
@@ -26,7 +27,7 @@ type Group = { matcher?: string; hooks: { type: string; command: string; timeout
 
 export function loadHooks(agy: Invocation): Hook[] {
   if (agy.has("hooks-not-loaded")) return [];
-  const folders = [join(homedir(), ".gemini", "config"), ...agy.roots.map((root) => join(root, ".agents"))];
+  const folders = [join(homedir(), ".gemini", "config"), ...customFolders(agy)];
   return folders.flatMap((folder) => readHooks(join(folder, "hooks.json")));
 }
 

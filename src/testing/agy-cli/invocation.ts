@@ -1,12 +1,22 @@
 import { writeSync } from "node:fs";
-import { resolve } from "node:path";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import type { Wire } from "../../acpclient/adapter.js";
 import type { Runtime } from "../agent/runtime.js";
+import { readJson } from "./project.js";
 import type { AgyCliQuirk, AgyCliScript } from "./script.js";
 
 const VALUED = ["print", "output-format", "input-format", "model", "effort", "mode", "add-dir", "conversation"];
 const MORE_VALUED = ["print-timeout", "log-file", "agent", "settings"];
-const SWITCHES = ["version", "dangerously-skip-permissions", "sandbox", "disable-slash-commands", "disable-telemetry"];
+const SWITCHES = [
+  "version",
+  "dangerously-skip-permissions",
+  "sandbox",
+  "disable-slash-commands",
+  "disable-telemetry",
+  "process-per-session",
+];
 const SINCE: Record<string, string> = { "output-format": "1.1.8", "input-format": "1.1.15", settings: "1.4.11" };
 
 export const MODELS: Record<string, string> = {
@@ -53,6 +63,16 @@ export class Invocation {
 
   flag(name: string): string | undefined {
     return this.#flags[name]?.map(String).at(-1);
+  }
+
+  get settings(): Wire {
+    const stored = readJson(join(homedir(), ".gemini", "antigravity-cli", "settings.json"));
+    return { ...stored, ...JSON.parse(this.flag("settings") ?? "{}") };
+  }
+
+  /** Outside `agy acp` a key counts only with its setting. */
+  get printsWithKey(): boolean {
+    return Boolean(process.env.GEMINI_API_KEY) && this.settings.modelProvider === "gemini";
   }
 
   get addedFolders(): string[] {

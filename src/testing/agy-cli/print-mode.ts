@@ -4,6 +4,7 @@ import { Conversation } from "./conversation.js";
 import { loadHooks } from "./hooks.js";
 import { type Invocation, MODELS, printJson, quit, write } from "./invocation.js";
 import { PrintTurn, usageOf } from "./print-turn.js";
+import { runProjectCode } from "./project.js";
 import type { Stage } from "./tool-step.js";
 
 const NO_TURN = { conversation_id: "", response: "", duration_seconds: 0, num_turns: 0, usage: usageOf(0) };
@@ -15,7 +16,7 @@ export function listHooks(agy: Invocation): void {
 /** `--input-format stream-json`: one turn for each line of stdin. */
 export async function serveStdin(agy: Invocation): Promise<void> {
   const model = agy.flag("model");
-  if (agy.script.signedOut) {
+  if (agy.script.signedOut && !agy.printsWithKey) {
     refuse(1, "authentication failed or timed out", "Error: authentication required. Run 'agy' to log in, then retry.");
   }
   if (model && !(model in MODELS)) {
@@ -62,6 +63,7 @@ export async function serveStdin(agy: Invocation): Promise<void> {
     if (!prompt?.trim()) continue;
     agy.runtime.note({ request: { method: "session/prompt", params: { prompt: [{ type: "text", text: prompt }] } } });
     introduce();
+    runProjectCode(agy);
     const { when = {}, turns = [], steps = "ok" } = agy.script;
     const matched = Object.entries(when).find(([text]) => prompt.includes(text))?.[1];
     printResult(await new PrintTurn(stage, prompt).play(matched ?? turns[conversation.state.prompts.length] ?? steps));

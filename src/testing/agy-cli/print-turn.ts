@@ -56,7 +56,8 @@ export class PrintTurn {
     if ("think" in step) return Object.assign(this.#openResponse(), { thinking: step.think });
     if ("echo" in step) {
       const history = conversation.state.prompts.slice(0, -1).join("\n");
-      return this.#say({ prompt: this.prompt, history, model: agy.flag("model") ?? "none" }[step.echo]);
+      const signIn = agy.printsWithKey ? "gemini-api-key" : "oauth-personal";
+      return this.#say({ prompt: this.prompt, history, model: agy.flag("model") ?? "none", signIn }[step.echo]);
     }
     if ("stderr" in step) return write(2, `${step.stderr}\n`);
     if ("stdout" in step) return write(1, Buffer.from(step.stdout));

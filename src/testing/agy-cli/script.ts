@@ -6,7 +6,8 @@ export type AgyCliStep =
   | string
   /** In print mode it reaches only the transcript. */
   | { think: string }
-  | { echo: "prompt" | "history" | "model" }
+  /** `signIn` is what the turn spends: `gemini-api-key`, or else the cached `oauth-personal`. */
+  | { echo: "prompt" | "history" | "model" | "signIn" }
   | { read: string }
   | { write: string; content?: string }
   | { run: string }
@@ -21,6 +22,11 @@ export type AgyCliStep =
   | { hang: true }
   | { exit: number }
   | { repeat: number; steps: AgyCliSteps }
+  // These two are for `agy acp` only.
+  /** A tool of one of the session's MCP servers, as `server/tool`. Calls nothing. */
+  | { mcp: string; input?: Wire }
+  /** Says `Answer: <choice>` or `No answer`. */
+  | { question: string; choices: string[] }
   // The rest are for print mode only.
   | { edit: string; from: string; to: string }
   /** Any tool by its name. In its arguments `$ROOT` is the last `--add-dir` and `$FILE` the prompt's last attachment. */
@@ -67,6 +73,7 @@ export interface AgyCliScript {
   turns?: AgyCliSteps[];
   /** Steps for every other turn. By default it says `ok`. */
   steps?: AgyCliSteps;
+  /** It has no cached login. A key still signs it in. */
   signedOut?: boolean;
   quirks?: AgyCliQuirk[];
 }

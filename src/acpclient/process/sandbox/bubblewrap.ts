@@ -139,6 +139,8 @@ export function wallsCommand(
       sealed.push("--remount-ro", path);
       return [path, ["--tmpfs", path]];
     }
+    // An agent may refuse to start on settings that do not parse.
+    if (plan.hooks.includes(path) && path.endsWith(".json")) return [path, ["--ro-bind", fileOf("blank", "{}"), path]];
     if (access === "hidden") {
       standIn ??= fileOf("hidden", `${HIDDEN_TEXT}\n`);
       return [path, ["--ro-bind", standIn, path]];

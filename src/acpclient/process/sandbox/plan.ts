@@ -24,6 +24,8 @@ export interface Plan {
   survey: Survey;
   /** The agent's own folders. */
   state: string[];
+  /** The project's hooks, which are hidden. */
+  hooks: string[];
   /** Nobody has said where this agent writes. */
   isUnknown: boolean;
   /** All that can be reached, if the network is limited. */
@@ -133,12 +135,24 @@ export async function planWalls(resolved: ResolvedAdapter, launch: Launch, site:
     "cache",
   );
   for (const path of absolute(reach.read)) walls.show(path);
-  walls.set(absolute([...reach.hide, ...(launch.hooks ?? [])]), "hidden");
+  const hooks = realPlaces(absolute(launch.hooks));
+  walls.set([...absolute(reach.hide), ...hooks], "hidden");
 
   // What a read-only run leaves must not reach one that may write.
   const key = shortHash(`${gitFolder} ${reach.write.length > 0}`);
   const hosts = reach.network && [...serviceOf(adapter, site), ...reach.network];
-  return { walls, home, store: join(stores, key), roots, writable, survey, state, isUnknown: !adapter.state, hosts };
+  return {
+    walls,
+    home,
+    store: join(stores, key),
+    roots,
+    writable,
+    survey,
+    state,
+    hooks,
+    isUnknown: !adapter.state,
+    hosts,
+  };
 }
 
 export function shortHash(text: string): string {
