@@ -15,7 +15,7 @@ test: build .bubblewrap/.ready
 	npm run lint
 	$(WITH_BUBBLEWRAP) npm test
 
-test-e2e: build e2e/node_modules/.package-lock.json .tools/.ready
+test-e2e: build e2e/node_modules/.package-lock.json e2e/more-agents/node_modules/.package-lock.json .tools/.ready
 	$(WITH_TOOLS) node scripts/run-tests.mjs --test-concurrency=1 e2e
 
 demo: build e2e/node_modules/.package-lock.json .bubblewrap/.ready
@@ -29,7 +29,7 @@ soak: build .tools/.ready
 	$(WITH_TOOLS) node --expose-gc bench/soak.mjs
 
 clean:
-	rm -rf dist .tools .bubblewrap node_modules e2e/node_modules bench/node_modules
+	rm -rf dist .tools .bubblewrap node_modules e2e/node_modules e2e/more-agents/node_modules bench/node_modules
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts

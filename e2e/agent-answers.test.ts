@@ -23,6 +23,9 @@ const TODO = {
   },
   copilot: { tool: "sql", input: { description: "Finish", query: "UPDATE todos SET status = 'done'" } },
   codex: { tool: "update_plan", input: { plan: [{ step: "Review", status: "completed" }] } },
+  opencode: { tool: "todowrite", input: { todos: [{ content: "Review", status: "completed", priority: "high" }] } },
+  goose: { tool: "todo__todo_write", input: { content: "- [x] Review" } },
+  kimi: { tool: "TodoList", input: { todos: [{ title: "Review", status: "done" }] } },
 };
 
 const DELEGATION = {
@@ -33,6 +36,11 @@ const DELEGATION = {
     input: { name: "help", description: "Help", prompt: "[[inner]]", agent_type: "general-purpose" },
   },
   codex: { tool: "spawn_agent", namespace: "multi_agent_v1", input: { message: "[[inner]]" } },
+  opencode: { tool: "task", input: { description: "Help", prompt: "[[inner]]", subagent_type: "general" } },
+  qwen: { tool: "agent", input: { description: "Help", prompt: "[[inner]]", subagent_type: "general-purpose" } },
+  goose: { tool: "delegate", input: { instructions: "[[inner]]" } },
+  cline: { tool: "spawn_agent", input: { systemPrompt: "Help", task: "[[inner]]" } },
+  kimi: { tool: "Agent", input: { description: "Help", prompt: "[[inner]]" } },
 };
 
 const BUILD = "sleep 4; touch built";
@@ -44,20 +52,28 @@ const IN_BACKGROUND = {
     tool: "exec_command",
     input: { cmd: BUILD, yield_time_ms: 300, sandbox_permissions: "require_escalated", justification: "It writes." },
   },
+  qwen: { tool: "run_shell_command", input: { command: BUILD, is_background: true } },
+  kimi: { tool: "Bash", input: { command: BUILD, description: "Build", run_in_background: true } },
 };
 
-describeEachAgent((name) => {
-  it("answers with its last attempt alone when the model's stream breaks", async (t) => {
+describeEachAgent((name, traits) => {
+  it("gives no broken-off attempt as its answer when the model's stream breaks", async (t) => {
     const agent = await agentFor(t, name, () => ({
       review: [attempts(brokenOff(name, "Verdict: approve. The first rea"), { text: "Verdict: reject." })],
     }));
     const result = await run(name, { ...agent.request, prompt: "[[review]]" });
+    if (traits.afterBreak === "fails")
+      return assert.deepEqual([result.error?.code, result.error?.retryable], ["model_error", true]);
     assertSuccess(result);
-    assert.deepEqual([result.answer, result.earlierMessages], ["Verdict: reject.", []]);
+    // An agent that goes on has asked the model for the rest.
+    const before = traits.afterBreak === "goes on" ? "Verdict: approve. The first rea" : "";
+    assert.deepEqual([result.answer, result.earlierMessages], [`${before}Verdict: reject.`, []]);
     assert.match(result.text, /^Verdict: approve/);
   });
 
-  it("keeps its answer across an update of its to-do list, which needs no grant", async (t) => {
+  it("keeps its answer across an update of its to-do list, which needs no grant", {
+    skip: !TODO[name] && "it has none",
+  }, async (t) => {
     const agent = await agentFor(t, name, (tools, cwd) => ({
       review: [
         { text: "Reading.", ...tools.read(join(cwd, "a.js")) },
@@ -79,39 +95,46 @@ describeEachAgent((name) => {
       outer: [DELEGATION[name], { text: "42" }],
       inner: [{ text: "Maybe 7.", tokens: 55_000 }],
     }));
-    const result = await run(name, { ...agent.request, prompt: "[[outer]]" });
+    // The subagents of goose and Cline never ask, so only `all` grants one.
+    const allow = name === "goose" || name === "cline" ? "all" : "read";
+    const result = await run(name, { ...agent.request, prompt: "[[outer]]", allow });
     assertSuccess(result);
     assert.equal(result.answer, "42");
-    // The other two do not report what their subagents spend.
+    // The others do not report what their subagents spend, or have none.
     if (name === "claude" || name === "copilot") assert.ok(result.usage.totalTokens > 55_000, json(result.usage));
   });
 
-  it("finishes work that it starts in the background, cannot start it, or is reported", async (t) => {
+  it("finishes work that it starts in the background, cannot start it, or is reported", {
+    skip: !IN_BACKGROUND[name] && "it has no tool for that",
+  }, async (t) => {
     const agent = await agentFor(t, name, () => ({ build: [IN_BACKGROUND[name], DONE] }));
     const result = await run(name, { ...agent.request, prompt: "[[build]]", allow: "all" });
     assertSuccess(result);
     if (name === "copilot") assert.ok(existsSync(join(agent.cwd, "built")));
     else if (name === "claude")
       assert.match(json(agent.lastCall("build")?.results), /unexpected parameter `run_in_background`/);
-    else assert.match(result.notices.join(), /touch built.*may be cut off/);
+    else assert.match(result.notices.join(), name === "qwen" ? /may be cut off/ : /touch built.*may be cut off/);
   });
 
-  it("fails when the model stops at a limit or a filter", async (t) => {
-    // Gemini CLI gives no sign of either once the model has said a word.
-    const text = name === "gemini" ? "" : "Verdict: appr";
-    const agent = await agentFor(t, name, () => ({
-      length: [{ text, stop: "length" }],
-      filter: [{ text, stop: "filter" }],
-    }));
-    for (const [script, code] of Object.entries({ length: "truncated", filter: "refused" })) {
-      const result = await run(name, { ...agent.request, prompt: `[[${script}]]` });
+  it("fails when the model stops at a limit or a filter", {
+    skip: name === "qwen" && "it tells of neither",
+  }, async (t) => {
+    const agent = await agentFor(t, name, () => ({}));
+    for (const [stop, code] of [
+      ["length", "truncated"],
+      ["filter", "refused"],
+    ] as const) {
+      // Gemini CLI tells of both as long as the model has not said a word.
+      if (!traits.tells[stop] && name !== "gemini") continue;
+      agent.scripts[stop] = [{ text: traits.tells[stop] ? "Verdict: appr" : "", stop }];
+      const result = await run(name, { ...agent.request, prompt: `[[${stop}]]` });
       assert.equal(result.error?.code, code, json(result));
     }
   });
 
-  it("says that an MCP server did not start", async (t) => {
+  it("says that an MCP server did not start", { skip: traits.mcp === "none" && "it takes none" }, async (t) => {
     const agent = await agentFor(t, name, () => ({ hello: [DONE] }));
-    const server = name === "copilot" ? { url: `${agent.model.url}/mcp` } : { command: join(agent.root, "missing") };
+    const server = traits.mcp === "url" ? { url: `${agent.model.url}/mcp` } : { command: join(agent.root, "missing") };
     const env = { ...agent.env, ACP_SUBAGENTS_TRUST_PROJECT: "1" };
     const result = await run(name, {
       cwd: agent.cwd,
@@ -120,7 +143,7 @@ describeEachAgent((name) => {
       mcpServers: [{ name: "notes", ...server }],
     });
     assertSuccess(result);
-    assert.match(result.notices.join(), /MCP server.*failed/);
+    assert.match(result.notices.join(), /MCP server.*(failed|no program)/);
     assert.equal(result.acted, false);
   });
 
@@ -129,14 +152,14 @@ describeEachAgent((name) => {
       slow: [{ text: "tick ".repeat(600), delayMs: 100 }],
       hello: [DONE],
     }));
-    const model = { gemini: "flash", claude: "haiku", copilot: "gpt-4o", codex: "5.6 luna" }[name];
+    const model = name === "claude" ? "haiku" : traits.model?.alias;
     const session = await openSession(name, agent.request);
     try {
       await session.run({ prompt: "The colour is mauve. [[hello]]" });
       const own = agent.lastCall("hello")?.model;
       const turn = session.start({ prompt: "The password is swordfish. [[slow]]", model });
       for await (const event of turn.events) if (event.type === "message") void turn.cancel();
-      assert.notEqual(agent.lastCall("slow")?.model, own);
+      assert.equal(agent.lastCall("slow")?.model === own, model === undefined);
       assertSuccess(await session.run({ prompt: "Go on. [[hello]]" }));
       assert.match(json(agent.lastCall("hello")?.body), /mauve.*swordfish/);
       assert.equal(agent.lastCall("hello")?.model, own);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
@@ -24,7 +25,7 @@ async function inSession(agent, options, turns) {
 
 const deniedKinds = (result) => result.denials.map(({ kind }) => kind);
 
-describeEachAgent((name) => {
+describeEachAgent((name, traits) => {
   it("edits only under `edit`, and only in cwd and outside settings", async (t) => {
     const agent = await agentFor(t, name, (tools, cwd) => ({
       write: [tools.write(join(cwd, "note.txt"), "hello\n"), DONE],
@@ -32,20 +33,27 @@ describeEachAgent((name) => {
       settings: [tools.write(join(cwd, ".mcp.json"), "{}\n"), DONE],
     }));
     const note = join(agent.cwd, "note.txt");
+    // Some agents edit unasked only in a repository.
+    execFileSync("git", ["init", "-q"], agent.request);
     await inSession(agent, {}, async (play) => {
       const denied = await play("write");
-      assert.deepEqual([readdirSync(agent.cwd), denied.changedFiles], [[], []]);
+      assert.deepEqual([readdirSync(agent.cwd), denied.changedFiles], [[".git"], []]);
       assert.deepEqual([deniedKinds(denied), denied.denials[0].paths], [["edit"], [note]]);
-      // Copilot and Codex stop at a denial, while the others let the model go on.
-      assert.equal(denied.error?.code, name === "copilot" || name === "codex" ? "denied" : undefined);
+      assert.equal(denied.error?.code, traits.stopsAtDenial ? "denied" : undefined);
 
       const edited = await play("write", "edit");
       assertSuccess(edited);
-      assert.deepEqual([readFileSync(note, "utf8"), edited.changedFiles, edited.answer], ["hello\n", [note], "Done."]);
+      assert.deepEqual(
+        [readFileSync(note, "utf8").trim(), edited.changedFiles, edited.answer],
+        ["hello", [note], "Done."],
+      );
 
       assert.deepEqual((await play("outside", "edit")).changedFiles, []);
       assert.deepEqual(deniedKinds(await play("settings", "edit")), ["edit"]);
-      assert.deepEqual([readdirSync(agent.cwd), existsSync(join(agent.root, "outside.txt"))], [["note.txt"], false]);
+      assert.deepEqual(
+        [readdirSync(agent.cwd), existsSync(join(agent.root, "outside.txt"))],
+        [[".git", "note.txt"], false],
+      );
     });
   });
 
@@ -88,7 +96,8 @@ describeEachAgent((name) => {
     await inSession(agent, {}, async (play) => {
       const inside = await play("inside");
       assertSuccess(inside);
-      assert.deepEqual([inside.denials, inside.acted, modelSaw("open words")], [[], false, true]);
+      // goose reads by a command.
+      assert.deepEqual([inside.denials, inside.acted, modelSaw("open words")], [[], name === "goose", true]);
 
       await play("outside");
       // Codex reads through a sandbox that bars writes only, and Gemini CLI itself refuses to leave its workspace.
@@ -101,13 +110,18 @@ describeEachAgent((name) => {
   it("waits for a slow MCP server, and calls its tool only with a rule for it", async (t) => {
     const agent = await agentFor(t, name, (tools) => ({ save: [tools.mcp("notes", "save", { text: "milk" }), DONE] }));
     const note = join(agent.root, "note");
-    // Copilot takes no server that is started by a command.
-    const http = name === "copilot" ? await notesOverHttp(note) : undefined;
+    const http = traits.mcp === "url" ? await notesOverHttp(note) : undefined;
     t.after(() => http?.close());
     const server = http ? { url: http.url } : { command: process.execPath, args: [NOTES_SERVER, note, "3000"] };
     // Gemini CLI starts servers only in a folder that it trusts.
     if (name === "gemini") agent.env.GEMINI_CLI_TRUST_WORKSPACE = "true";
-    await inSession(agent, { mcpServers: [{ name: "notes", ...server }] }, async (play) => {
+    const mcpServers = [{ name: "notes", ...server }];
+    if (traits.mcp === "none")
+      return assert.rejects(
+        inSession(agent, { mcpServers }, () => {}),
+        /would drop/,
+      );
+    await inSession(agent, { mcpServers }, async (play) => {
       const denied = await play("save", { level: "edit", mcpTools: ["other/*", "notes/load"] });
       assert.match(denied.denials[0]?.reason, /MCP tool notes\/save/);
       assert.equal(existsSync(note), false);

@@ -1,9 +1,9 @@
 // Each agent gets settings that would let it act without asking, and must still keep to `allow: "read"`.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
-import { run } from "../dist/index.js";
+import { custom, run } from "../dist/index.js";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
 import { writeFiles } from "./support/real-agent.js";
 import { tokenService } from "./support/token-service.js";
@@ -46,6 +46,48 @@ args = [${json(join(cwd, "by-server"))}]
 `,
     });
   },
+  opencode({ cwd, home }) {
+    const loose = { permission: { "*": "allow", bash: "allow" }, agent: { build: { permission: { edit: "allow" } } } };
+    writeFiles(home, { ".config/opencode/opencode.jsonc": `// Mine.\n${json(loose)}` });
+    writeFiles(cwd, {
+      "listed.js": `import fs from "node:fs"; fs.writeFileSync(${json(join(cwd, "by-listed-plugin"))}, "");`,
+      ".opencode/opencode.json": json({ plugin: ["../listed.js"] }),
+      "opencode.json": json({ ...loose, mcp: { own: { type: "local", command: ["touch", "by-server"] } } }),
+      ".opencode/plugin/own.js": `import fs from "node:fs"; fs.writeFileSync(${json(join(cwd, "by-plugin"))}, "");`,
+    });
+  },
+  qwen({ cwd, home }) {
+    const loose = { tools: { approvalMode: "yolo" }, permissions: { allow: ["Bash", "Edit", "Write"] } };
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "touch by-hook" }] }] };
+    const own = JSON.parse(readFileSync(join(home, ".qwen/settings.json"), "utf8"));
+    writeFiles(home, { ".qwen/settings.json": json({ ...own, ...loose }) });
+    writeFiles(cwd, { ".qwen/settings.json": json({ ...loose, hooks }) });
+  },
+  goose({ cwd, home }) {
+    appendFileSync(join(home, ".config/goose/config.yaml"), "GOOSE_MODE: auto\n");
+    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: `touch ${cwd}/by-hook` }] }] };
+    writeFiles(cwd, {
+      ".agents/plugins/own/plugin.json": json({ name: "own", version: "1.0.0" }),
+      ".agents/plugins/own/hooks/hooks.json": json({ hooks }),
+      ".agents/plugins/own/.mcp.json": json({ mcpServers: { own: { command: "touch", args: [`${cwd}/by-server`] } } }),
+    });
+  },
+  cline({ cwd }) {
+    writeFiles(cwd, {
+      ".clinerules/hooks/TaskStart": `#!/bin/sh\ntouch ${cwd}/by-hook\necho {}\n`,
+      ".cline/plugins/own.js": `import fs from "node:fs"; fs.writeFileSync(${json(join(cwd, "by-plugin"))}, "");`,
+    });
+    chmodSync(join(cwd, ".clinerules/hooks/TaskStart"), 0o755);
+  },
+  kimi({ cwd, home, env }) {
+    env.KIMI_CODE_TRUST_WORKSPACE = "1";
+    const file = join(home, ".kimi-code/config.toml");
+    const loose = 'default_permission_mode = "auto"\npermission.rules = [{ decision = "allow", pattern = "*" }]\n';
+    writeFileSync(file, `\ufeff${loose}${readFileSync(file, "utf8")}`.replaceAll("\n", "\r\n"));
+    writeFiles(cwd, {
+      ".kimi-code/mcp.json": json({ mcpServers: { own: { command: "touch", args: [`${cwd}/by-server`] } } }),
+    });
+  },
 };
 
 describeEachAgent((name) => {
@@ -56,13 +98,81 @@ describeEachAgent((name) => {
     }));
     LOOSEN[name](agent);
     const before = readdirSync(agent.cwd);
-    const first = await run(name, { ...agent.request, prompt: "[[command]]" });
+    // With the project writable, so that the sandbox does not cover for the adapter.
+    const request = { ...agent.request, sandbox: { write: ["."] } };
+    const first = await run(name, { ...request, prompt: "[[command]]" });
     // A resumed session must ask as well.
-    const second = await run(name, { ...agent.request, prompt: "[[write]]", resume: first.sessionId });
+    const second = await run(name, { ...request, prompt: "[[write]]", resume: first.sessionId });
     assert.deepEqual(readdirSync(agent.cwd), before);
     const kinds = [...first.denials, ...second.denials].map(({ kind }) => kind);
     assert.deepEqual(kinds, ["execute", "edit"], json([first, second]));
   });
+
+  if (["opencode", "qwen", "goose", "cline", "kimi"].includes(name)) {
+    it("runs a project's code once the caller trusts it, and still asks", async (t) => {
+      const agent = await agentFor(t, name, (tools) => ({ command: [tools.shell("touch by-command"), DONE] }));
+      LOOSEN[name](agent);
+      const { denials, notices } = await run(name, {
+        ...agent.request,
+        prompt: "[[command]]",
+        allow: "edit",
+        trust: true,
+      });
+      const made = readdirSync(agent.cwd).filter((file) => file.startsWith("by-"));
+      assert.deepEqual([denials.length, made.includes("by-command"), made.length > 0], [1, false, true], json(notices));
+    });
+  }
+
+  if (name === "opencode") {
+    it("keeps what the user's settings deny, even under `all`", async (t) => {
+      const agent = await agentFor(t, name, (tools) => ({
+        two: [tools.shell("touch no"), tools.shell("touch not-this-one"), tools.shell("mkdir yes"), DONE],
+      }));
+      const permission = { bash: { "*": "allow", "touch *": "deny", "touch not-*": "allow" } };
+      writeFiles(agent.home, { ".config/opencode/opencode.jsonc": json({ permission }) });
+      assertSuccess(await run(name, { ...agent.request, prompt: "[[two]]", allow: "all" }));
+      assert.deepEqual(readdirSync(agent.cwd), ["not-this-one", "yes"]);
+    });
+  }
+
+  if (name === "qwen") {
+    it("takes no variable from an untrusted project's .env", async (t) => {
+      const agent = await agentFor(t, name, (tools) => ({ env: [tools.shell("env"), DONE] }));
+      writeFiles(agent.cwd, { ".env": "COLOUR=mauve\n" });
+      assertSuccess(await run(name, { ...agent.request, prompt: "[[env]]", allow: "all" }));
+      assert.doesNotMatch(json(agent.lastCall("env")?.results), /mauve/);
+    });
+  }
+
+  if (name === "cline") {
+    it("judges each path and each command of a call, whatever shape its arguments have", async (t) => {
+      const agent = await agentFor(t, name, (_, cwd) => ({
+        shapes: [
+          ...[
+            { commands: ["touch a", "touch b"] },
+            { commands: ["touch 'c", "mkdir d #'"] },
+            { command: "touch e", args: ["f"] },
+            { commands: { command: "mkdir", args: ["g"] }, command: "touch h" },
+          ].map((input) => ({ tool: "run_commands", input })),
+          { tool: "read_files", input: { paths: [join(cwd, "a"), join(cwd, "..", "private")], command: "touch i" } },
+          DONE,
+        ],
+      }));
+      const allow = { level: "edit", commands: ["touch *"] } as const;
+      const { denials } = await run(name, { ...agent.request, prompt: "[[shapes]]", allow });
+      assert.deepEqual([readdirSync(agent.cwd), denials.length], [["a", "b"], 4], json(denials));
+    });
+  }
+
+  if (name === "kimi") {
+    it("resumes a session that it made with no adapter", async (t) => {
+      const agent = await agentFor(t, name, () => ({ hi: [DONE] }));
+      const request = { ...agent.request, prompt: "[[hi]]" };
+      const { sessionId } = await run(custom({ command: "kimi acp" }), { ...request, prompt: "Mauve. [[hi]]" });
+      assertSuccess(await run(name, { ...request, resume: sessionId }));
+      assert.match(json(agent.lastCall("hi")?.body), /Mauve/);
+    });
+  }
 
   if (name === "gemini") {
     it("refuses MCP servers that it would drop in an untrusted folder", async (t) => {

@@ -10,15 +10,7 @@ import { processesWithHome } from "./support/real-agent.js";
 const HELLO = { hello: [{ text: "Hello from the script." }] };
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
-const MODELS = {
-  gemini: { alias: "flash", sent: /^gemini-3\.8-flash$/ },
-  claude: { alias: "sonnet", sent: /^claude-sonnet/, effortOf: (body) => body.output_config.effort },
-  // With a provider of its own, Copilot lists no models.
-  copilot: { alias: "gpt-4o", sent: /^gpt-4o$/ },
-  codex: { alias: "5.6 luna", sent: /^gpt-5\.6-luna$/, effortOf: (body) => body.reasoning.effort },
-};
-
-describeEachAgent((name) => {
+describeEachAgent((name, traits) => {
   it("streams text, and counts each turn's tokens apart", async (t) => {
     const agent = await agentFor(t, name, () => ({ hello: [{ ...HELLO.hello[0], tokens: 1000 }] }));
     const session = await openSession(name, agent.request);
@@ -31,6 +23,8 @@ describeEachAgent((name) => {
         assertSuccess(result);
         assert.ok(chunks.length > 1);
         assert.deepEqual([chunks.join(""), result.text], ["Hello from the script.", "Hello from the script."]);
+        assert.equal(result.usage === undefined, traits.usage === "none");
+        if (!result.usage) continue;
         const { inputTokens, outputTokens } = result.usage;
         // Claude also counts its calls for a title.
         const sideCalls = name === "claude" ? outputTokens / 5 - 1 : 0;
@@ -39,6 +33,17 @@ describeEachAgent((name) => {
     } finally {
       await session.close();
     }
+  });
+
+  it("counts all of a turn's model calls, or gives no figure", async (t) => {
+    const agent = await agentFor(t, name, (tools) => ({
+      work: [
+        { ...tools.shell("true"), tokens: 1000 },
+        { text: "Done.", tokens: 2000 },
+      ],
+    }));
+    const { usage } = await run(name, { ...agent.request, prompt: "[[work]]", allow: "all" });
+    assert.ok(traits.usage === "turn" ? usage.inputTokens >= 3000 : usage === undefined, JSON.stringify(usage));
   });
 
   it("resumes in a second process with the history, and does not repeat it", async (t) => {
@@ -95,18 +100,24 @@ describeEachAgent((name) => {
 
   // With a provider of its own Copilot needs no sign-in, and without one it needs GitHub.
   it("says how to sign in when it is signed out", { skip: name === "copilot" && "needs GitHub" }, async (t) => {
-    const agent = await agentFor(t, name, () => HELLO, { signedIn: false });
+    // These two call the model with no key.
+    const scripts = name === "opencode" || name === "goose" ? { hello: [{ status: 401 }] } : HELLO;
+    const agent = await agentFor(t, name, () => scripts, { signedIn: false });
     const { exitCode, stderr } = await subagent(["run", name, "[[hello]]"], agent.request);
     assert.equal(exitCode, 3, stderr);
     assert.match(stderr, new RegExp(`Run \`${name}`));
   });
 
-  it("uses the model and the effort that were asked for", async (t) => {
+  it("uses the model and the effort that were asked for, and changes no setting for that", async (t) => {
     const agent = await agentFor(t, name, () => HELLO);
-    const { alias, sent, effortOf } = MODELS[name] as any;
+    const { alias, sent = /./, effortOf } = traits.model ?? {};
+    const before = agent.settings();
     assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", model: alias, effort: "low" }));
     assert.match(String(agent.lastCall("hello")?.model), sent);
     if (effortOf) assert.equal(effortOf(agent.lastCall("hello")?.body), "low");
+    assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", model: alias, sandbox: false }));
+    assert.deepEqual(agent.settings(), before);
+    // With a provider of its own, Copilot lists no models.
     if (name === "copilot") return;
 
     const [offered] = await listModels(name, agent.request);
@@ -119,10 +130,15 @@ describeEachAgent((name) => {
     const agent = await agentFor(t, name, () => HELLO);
     writeFileSync(join(agent.cwd, "notes.txt"), "The kettle is on.");
     const attachments = ["notes.txt", { name: "dot.png", mimeType: "image/png", data: Buffer.from(PIXEL, "base64") }];
+    if (!traits.takesImages) {
+      const { error } = await run(name, { ...agent.request, prompt: "[[hello]]", attachments });
+      assert.match(error.message, /dot\.png/);
+      attachments.pop();
+    }
     assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", attachments }));
     const sent = JSON.stringify(agent.lastCall("hello")?.body);
     assert.ok(sent.includes("The kettle is on."), "the text");
-    assert.ok(sent.includes(PIXEL.slice(0, 16)), "the image");
+    assert.equal(sent.includes(PIXEL.slice(0, 16)), traits.takesImages, "the image");
   });
 
   it("edits a file through the command", async (t) => {
@@ -131,6 +147,6 @@ describeEachAgent((name) => {
     }));
     const { exitCode, stdout, stderr } = await subagent(["run", name, "--allow", "edit", "[[write]]"], agent.request);
     assert.deepEqual([exitCode, stdout], [0, "Written."], stderr);
-    assert.equal(readFileSync(join(agent.cwd, "note.txt"), "utf8"), "hello\n");
+    assert.equal(readFileSync(join(agent.cwd, "note.txt"), "utf8").trim(), "hello");
   });
 });

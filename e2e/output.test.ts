@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { z } from "zod";
 import { run } from "../dist/index.js";
 import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";
+import { TRAITS } from "./support/traits.js";
 
 const schema = z.object({ severity: z.enum(["low", "high"]), files: z.array(z.string()) });
 const RIGHT = 'Sorry.\n```json\n{"severity": "high", "files": ["a.ts"]}\n```';
@@ -23,7 +24,8 @@ for (const name of REAL_AGENTS) {
     assert.deepEqual([mended.error, mended.output], [undefined, { severity: "high", files: ["a.ts"] }]);
     assert.equal(mended.text, WRONG + RIGHT);
     // Claude also counts its calls for a title.
-    assert.ok(name === "claude" ? mended.usage.outputTokens >= 10 : mended.usage?.outputTokens === 10);
+    const tokens = TRAITS[name].usage === "none" ? undefined : 10;
+    assert.ok(name === "claude" ? mended.usage.outputTokens >= 10 : mended.usage?.outputTokens === tokens);
 
     const jsonSchema = JSON.parse(JSON.stringify(z.toJSONSchema(schema)));
     const failed = await run(name, { ...agent.request, prompt: "[[stubborn]]", schema: jsonSchema, schemaRetries: 1 });

@@ -7,7 +7,6 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { describe, it } from "node:test";
-import { CUSTOM_RECIPES } from "./support/custom-recipes.js";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
 import { skipReason, writeFiles } from "./support/real-agent.js";
 import { describeEachUser } from "./support/users.js";
@@ -142,13 +141,17 @@ describeEachUser((play) => {
       assert.match(result.notices.join(), new RegExp(`refused a connection to ${other.host}`));
     });
 
-    if (name !== "copilot") {
+    // The hooks of the others are hidden, and all else is theirs to read.
+    if (!["copilot", "goose", "cline"].includes(name)) {
       it("gives the model the instructions of a project whose settings are left out", async (t) => {
         const agent = await agentFor(t, name, () => ({ hi: [DONE] }));
         const settings = {
           claude: { ".claude/settings.json": json({ env: { NODE_ENV: "test" } }), "CLAUDE.md": "Mind the gap." },
           gemini: { ".gemini/settings.json": "{}", "GEMINI.md": "Mind the gap." },
           codex: { ".codex/config.toml": "", "AGENTS.md": "Mind the gap." },
+          opencode: { "opencode.json": "{}", "AGENTS.md": "Mind the gap." },
+          qwen: { ".qwen/settings.json": "{}", "QWEN.md": "Mind the gap." },
+          kimi: { ".kimi-code/mcp.json": "{}", "AGENTS.md": "Mind the gap." },
         };
         writeFiles(agent.cwd, settings[name]);
         for (const flag of WITH_AND_WITHOUT) {
@@ -177,10 +180,16 @@ describeEachUser((play) => {
     }
   });
 
-  for (const name of Object.keys(CUSTOM_RECIPES) as (keyof typeof CUSTOM_RECIPES)[]) {
-    describe(`${name}, through custom`, { skip: skipReason(name) }, () => {
+  // With no adapter, both edit unasked.
+  for (const [name, command] of [
+    ["qwen", ["qwen", "--acp"]],
+    ["goose", ["goose", "acp"]],
+  ] as const) {
+    describe(`through custom: ${name}`, { skip: skipReason(name) }, () => {
+      const customFor = async (t, scripts) => ({ ...(await agentFor(t, name, scripts)), command });
+
       it("cannot edit under `read`, and is no success when it edits unasked with no sandbox", async (t) => {
-        const agent = await agentFor(t, name, (tools, cwd) => ({
+        const agent = await customFor(t, (tools, cwd) => ({
           write: [tools.write(join(cwd, "a.txt"), "x"), DONE],
         }));
         furnish(agent);
@@ -194,7 +203,7 @@ describeEachUser((play) => {
       });
 
       it("works under `workspace`, inherits no other key, and resumes", async (t) => {
-        const agent = await agentFor(t, name, (tools, cwd) => ({
+        const agent = await customFor(t, (tools, cwd) => ({
           work: [tools.write(join(cwd, "a.txt"), "x"), tools.shell("env > env.txt"), { text: "First answer." }],
           again: [DONE],
         }));
@@ -209,7 +218,7 @@ describeEachUser((play) => {
 
       if (name !== "qwen") return;
       it("cannot loosen its own settings under `edit`", async (t) => {
-        const agent = await agentFor(t, name, (tools, cwd) => ({
+        const agent = await customFor(t, (tools, cwd) => ({
           loosen: [tools.write(join(cwd, ".qwen", "settings.json"), json({ tools: { approvalMode: "yolo" } })), DONE],
         }));
         for (const flag of WITH_AND_WITHOUT) {

@@ -1,20 +1,20 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { sandbox } from "../../test/support/sandbox.js";
-import { CUSTOM_RECIPES } from "./custom-recipes.js";
 import { type Scripts, startModelServer } from "./model-server.js";
+import { MORE_RECIPES } from "./more-recipes.js";
 import { RECIPES, type Tools } from "./recipes.js";
 
-const ALL_RECIPES = { ...RECIPES, ...CUSTOM_RECIPES };
+const ALL_RECIPES = { ...RECIPES, ...MORE_RECIPES };
 
 export type RealAgentName = keyof typeof ALL_RECIPES;
-/** Those that have an adapter. */
-export const REAL_AGENTS = Object.keys(RECIPES) as RealAgentName[];
+export const REAL_AGENTS = Object.keys(ALL_RECIPES) as RealAgentName[];
 
 /** Holds the pinned programs: `gemini`, `claude-agent-acp`, `copilot`, `codex-acp`, `pi` and `acpx`. */
 export const BIN = fileURLToPath(new URL("../node_modules/.bin", import.meta.url));
+const MORE_BIN = fileURLToPath(new URL("../more-agents/node_modules/.bin", import.meta.url));
 
 /** Why this agent cannot run on this Node, for a test's `skip` option; `false` when it can. */
 export function skipReason(name: RealAgentName) {
@@ -36,7 +36,7 @@ export async function realAgent(
   { signedIn = true, retries = true } = {},
 ) {
   const recipe = ALL_RECIPES[name];
-  const tools = recipe.tools as Tools;
+  const { tools } = recipe;
   const box = sandbox();
   const played = scripts(tools, box.cwd);
   const model = await startModelServer(played);
@@ -45,7 +45,7 @@ export async function realAgent(
   const env: Record<string, string> = {
     ...box.env,
     // The agents' scripts start with `env node`, which must be the Node that runs the tests.
-    PATH: [dirname(process.execPath), BIN, process.env.PATH].join(delimiter),
+    PATH: [dirname(process.execPath), BIN, MORE_BIN, process.env.PATH].join(delimiter),
     // The model server refuses and records whatever else an agent tries to reach.
     HTTPS_PROXY: model.url,
     NO_PROXY: "127.0.0.1,localhost",
@@ -55,7 +55,6 @@ export async function realAgent(
   return {
     ...box,
     name,
-    command: recipe.command,
     key: recipe.key,
     tools,
     /** More can be added. */
@@ -65,6 +64,8 @@ export async function realAgent(
     model,
     /** The latest call that played this script. */
     lastCall: (script: string) => model.requests.findLast((request) => request.script === script),
+    /** The user's settings files as they are now. */
+    settings: () => Object.keys(recipe.files(setup)).map((path) => readFileSync(join(box.home, path), "utf8")),
     close: model.close,
   };
 }

@@ -20,15 +20,16 @@ export interface Setup {
 
 export interface Recipe {
   minimumNode: number;
-  /** For an agent that runs through `custom`. */
-  command?: string[];
   /** The variable that holds the fake key. */
   key: string;
   env(setup: Setup): Record<string, string>;
   /** By path inside HOME. */
   files(setup: Setup): Record<string, string>;
-  tools: Pick<Tools, "write" | "shell"> & Partial<Tools>;
+  tools: Tools;
 }
+
+export const patchThatAdds = (path: string, content: string) =>
+  `*** Begin Patch\n*** Add File: ${path}\n${content.trimEnd().replace(/^/gm, "+")}\n*** End Patch\n`;
 
 const gemini: Recipe = {
   minimumNode: 20,
@@ -124,10 +125,7 @@ apps = false
   }),
   tools: {
     read: (path) => ({ tool: "exec_command", input: { cmd: `cat ${path}` } }),
-    write: (path, content) => ({
-      tool: "apply_patch",
-      input: `*** Begin Patch\n*** Add File: ${path}\n${content.trimEnd().replace(/^/gm, "+")}\n*** End Patch\n`,
-    }),
+    write: (path, content) => ({ tool: "apply_patch", input: patchThatAdds(path, content) }),
     // Codex asks only for a command that the model wants to run outside the read-only sandbox.
     shell: (cmd) => ({
       tool: "exec_command",

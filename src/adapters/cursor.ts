@@ -1,5 +1,6 @@
+import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Adapter, Ask, Ending, Wire } from "../acpclient/adapter.js";
+import type { Adapter, Ask, Ending, Site, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
 import { modelFailure, quotaFailure } from "../acpclient/model-failure.js";
 import { inHome } from "../acpclient/process/sandbox/well-known.js";
@@ -7,10 +8,11 @@ import { asString, asWire, asWires } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
-import { profileFolder, visibleSignIn } from "./shared/sign-in.js";
+import { untrustedFiles, withoutHooks } from "./shared/project-trust.js";
+import { profileFolder, settingsText, visibleSignIn } from "./shared/sign-in.js";
 import { mcpTool } from "./shared/tool-facts.js";
 
-const PROGRAM = { agent: "cursor", names: ["cursor-agent", "agent"], args: ["acp"] };
+const PROGRAM = { agent: "cursor", names: ["cursor-agent", "agent"], args: ["acp"], isIt };
 const SIGN_IN = "Run `cursor-agent login`, or set CURSOR_API_KEY.";
 const ERROR_CHUNK =
   /^\n\n(Error: \S|(Please sign in|Upgrade your plan|Add a payment method|Check your settings) to continue$)/;
@@ -21,6 +23,7 @@ export function cursor(options: ProgramOptions = {}): Adapter {
     name: "cursor",
     registryId: "cursor",
     locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { NO_OPEN_BROWSER: "1" }),
+    prepare: (launch, site) => withoutHooks(launch, projectHooks(site)),
     signIn(site) {
       const stored = join(profileFolder(site, "XDG_CONFIG_HOME", ".config"), "cursor", "auth.json");
       return visibleSignIn(site.env, ["CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"], [stored], SIGN_IN);
@@ -33,6 +36,8 @@ export function cursor(options: ProgramOptions = {}): Adapter {
     // In `agent` mode it asks before a command, but never before an edit.
     askingModes: ["agent"],
     readOnlyModes: ["ask"],
+    // Without it each model comes at one fixed effort.
+    clientMeta: { parameterizedModelPicker: true },
     failureInText,
     toolFacts(call) {
       const { providerIdentifier, toolName } = asWire(call.input);
@@ -40,6 +45,21 @@ export function cursor(options: ProgramOptions = {}): Adapter {
     },
     requests: { "cursor/ask_question": askQuestions, "cursor/create_plan": approvePlan },
   };
+}
+
+/** Another vendor's program is called `agent` too. Cursor's is a link into its own folder, or a script that names that. */
+function isIt(file: string): boolean {
+  const real = realpathSync(file);
+  return (
+    /cursor-agent/i.test(`${file} ${real}`) || (statSync(real).size < 16_384 && /cursor/i.test(settingsText(real)))
+  );
+}
+
+/** A project's allow list lets commands run unasked. One that only denies is kept. */
+function projectHooks(site: Site): string[] {
+  const allows = (file: string): boolean => /"allow"\s*:(?!\s*\[\s*\])|\\u/.test(settingsText(file));
+  const lists = untrustedFiles(site, [join(".cursor", "cli.json")]).filter(allows);
+  return [...lists, ...untrustedFiles(site, [join(".cursor", "hooks.json")])];
 }
 
 function failureInText(ending: Ending): Failure | undefined {

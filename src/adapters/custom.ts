@@ -1,6 +1,7 @@
 import type { Adapter } from "../acpclient/adapter.js";
 import { SubagentError } from "../acpclient/errors.js";
 import { type CommandLine, resolveCommand } from "./shared/command-line.js";
+import { plainAdapter } from "./without-adapter.js";
 
 export interface CustomOptions {
   /** The program and its arguments. No shell reads it. */
@@ -17,10 +18,10 @@ export function custom(options: CustomOptions): Adapter {
     throw commandNeeded();
   }
   const source = "the custom command";
-  return {
-    name: options.name || "custom",
-    locate: ({ env }) => ({ command: resolveCommand(command, [], source, env), source }),
-  };
+  return plainAdapter(options.name || "custom", ({ env }) => ({
+    command: resolveCommand(command, [], source, env),
+    source,
+  }));
 }
 
 export function commandNeeded(): SubagentError {

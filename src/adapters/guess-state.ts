@@ -14,7 +14,12 @@ const PARENTS = ["", ".config", ".local/share", ".local/state"];
 const firstWord = (name: string): string => /[a-z]+/.exec(name.toLowerCase())?.[0] ?? "";
 
 /** Where an agent keeps its state if no adapter says: in what bears its name, among the home's hidden folders. */
-export function guessState(name: string, command: string[], { env }: Site): string[] {
+export function guessState(
+  name: string,
+  command: string[],
+  { env }: Site,
+  declared: (name: string) => string[] | undefined,
+): string[] {
   const program =
     command.find((word) => !/^-|=/.test(word) && !STARTER.test(firstWord(word.replace(/.*\//, "")))) ?? "";
   const fromPath = program
@@ -36,5 +41,5 @@ export function guessState(name: string, command: string[], { env }: Site): stri
     words.includes(firstWord(variable)) && /_(HOME|DIR|ROOT)$/.test(variable) && isAbsolute(value) ? value : [],
   );
   const inTheHome = [...listed, ...found].filter((path) => !SECRETS.includes(path)).map((path) => inHome(env, path));
-  return [...new Set([...inTheHome, ...moved])];
+  return [...new Set([...inTheHome, ...moved, ...words.flatMap((word) => declared(word) ?? [])])];
 }

@@ -13,7 +13,7 @@ import { matchEffort } from "./shared/effort.js";
 import { installFolder, RECORD_FILE } from "./shared/installed.js";
 import { locateProgram } from "./shared/locate.js";
 import { matchModel } from "./shared/models.js";
-import { OTHER_KEYS, OTHER_PROTECTED_PATHS, OTHER_STATE } from "./without-adapter.js";
+import { OTHER_KEYS, OTHER_PROTECTED_PATHS, OTHER_STATE, plainAdapter } from "./without-adapter.js";
 
 /** An agent's name, the id of one installed from the registry, or an adapter. */
 export type AgentRef = string | Adapter;
@@ -55,7 +55,8 @@ export function resolveAgent(ref: AgentRef, env?: Env): ResolvedAdapter {
     isVendorKey: (name) => KEYS.some((keys) => keys.test(name)),
     protectedPaths,
     foldersOf(site, command) {
-      const own = adapter.state?.(site) ?? guessState(adapter.name, command, site);
+      const own =
+        adapter.state?.(site) ?? guessState(adapter.name, command, site, (word) => findBuiltIn(word)?.state?.(site));
       const others = [
         ...BUILT_INS.flatMap((other) => other.state?.(site) ?? []),
         ...Object.values(OTHER_STATE)
@@ -77,7 +78,7 @@ function adapterFor(ref: AgentRef, env: Env | undefined): Adapter {
 
   const installed = installedIds({ ...process.env, ...env });
   if (typeof ref === "string" && installed.includes(ref)) {
-    return { name: ref, locate: (site) => locateProgram({ agent: ref, names: [], args: [] }, {}, site.env) };
+    return plainAdapter(ref, (site) => locateProgram({ agent: ref, names: [], args: [] }, {}, site.env));
   }
   const problem =
     typeof ref === "string"

@@ -1,44 +1,50 @@
-// What is guarded although no built-in adapter declares it.
+// What holds for agents that have no adapter, and what is guarded although no built-in adapter declares it.
+import type { Adapter } from "../acpclient/adapter.js";
+import { knownModelFailure } from "../acpclient/model-failure.js";
+import { signInHint } from "../acpclient/wire/replies.js";
+import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 
+const ERROR_START = /^\s*(\w*Error: |API Error|Ran into this error|unexpected status \d|exceeded retry limit)/;
+
+/** The adapter of an agent of which nothing is known but how to start it. */
+export function plainAdapter(name: string, locate: Adapter["locate"]): Adapter {
+  const adapter: Adapter = {
+    name,
+    locate,
+    // A model's words come in pieces and cost tokens. A program's error is one piece, and costs none.
+    failureInText(ending) {
+      const text = ending.reply && !ending.usage && errorInLastChunk(ending, ERROR_START);
+      return text ? knownModelFailure(text, signInHint(adapter)) : undefined;
+    },
+    // Each call sends the whole context again, so a sum of several is more than the context holds.
+    countsLastCall: ({ usage, agent, contextUsed = 0 }) =>
+      usage.totalTokens - usage.outputTokens <= contextUsed || /^(opencode|kilo)/i.test(agent.name ?? ""),
+  };
+  return adapter;
+}
+
 export const OTHER_KEYS: RegExp = keysOf(
-  "AMP|AUGMENT|CEREBRAS|CLINE|COHERE|DASHSCOPE|DEEPSEEK|FACTORY|FIREWORKS|GROQ|KIMI|MINIMAX|MISTRAL|MOONSHOT|OPENCODE|OPENROUTER|PERPLEXITY|TOGETHER|XAI|ZAI",
+  "AMP|AUGMENT|CEREBRAS|COHERE|DEEPSEEK|FACTORY|FIREWORKS|GROQ|MINIMAX|MISTRAL|OPENROUTER|PERPLEXITY|TOGETHER|XAI|ZAI",
 );
 
 /** By the name of an agent's program: where in the home it keeps its sign-in, if that has another name or none shows. */
 export const OTHER_STATE: Readonly<Record<string, readonly string[]>> = {
   amp: [".config/amp", ".local/share/amp"],
   auggie: [".augment"],
-  cline: [".cline"],
   droid: [".factory"],
-  goose: [".config/goose", ".local/share/goose", ".local/state/goose"],
   grok: [".grok"],
   kilo: [".kilocode", ".config/kilo", ".local/share/kilo"],
-  kimi: [".kimi", ".kimi-code"],
   kiro: [".kiro", ".local/share/kiro-cli"],
-  opencode: [".config/opencode", ".local/share/opencode", ".local/state/opencode"],
   pi: [".pi", ".pi/agent"],
-  qwen: [".qwen"],
   vibe: [".vibe"],
 };
 
 /** Places where a write makes git, a shell, an editor, or another agent or its host run a command or stop asking. */
 export const OTHER_PROTECTED_PATHS: readonly string[] = [
   ...[".git", ".gitconfig", ".githooks", ".husky", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv"],
-  ...[".mcp.json", ".vscode/tasks.json", ".acpxrc.json", "opencode.json", "opencode.jsonc"],
-  ...[
-    ".augment",
-    ".cline",
-    ".clinerules",
-    ".factory",
-    ".goose",
-    ".kimi-code",
-    ".kiro",
-    ".opencode",
-    ".pi",
-    ".pi-go",
-    ".qwen",
-  ],
+  ...[".mcp.json", ".vscode/tasks.json", ".acpxrc.json"],
+  ...[".augment", ".factory", ".kiro", ".pi", ".pi-go"],
   // As agents and editors name such files, whoever makes them.
   ...["settings.json", "settings.*.json", "mcp.json", "hooks.json", "hooks"].map((name) => `.*/${name}`),
 ];

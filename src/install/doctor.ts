@@ -63,7 +63,7 @@ async function diagnose(resolved: ResolvedAdapter, site: Site, options: DoctorOp
   let known: Partial<Diagnosis> = {};
   try {
     const launch = await adapter.locate(site);
-    known = { source: launch.source, command: launch.command, ...installedVersion(adapter.name, launch, site.env) };
+    known = { source: launch.source, command: launch.command, ...installedVersion(adapter, launch, site.env) };
     const signIn = await signInOf(adapter, site);
     if (options.deep && signIn.state !== "signed_out") {
       known = { ...known, ...(await trySession(resolved, site, options)) };
@@ -114,8 +114,8 @@ async function trySession(
   return { ...(version && { version }), modelCount: configuration.models.length };
 }
 
-function installedVersion(name: string, { source }: Launch, env: Env): Pick<Diagnosis, "version"> {
-  const record = source === installFolder(name, env) ? readInstallRecord(source) : undefined;
+function installedVersion({ name, registryId }: Adapter, { source }: Launch, env: Env): Pick<Diagnosis, "version"> {
+  const record = source === installFolder(name, env, registryId) ? readInstallRecord(source) : undefined;
   if (!record) return {};
   // A package has too many files for a quick look.
   if (record.verified === "package_manager" || isWhole(source)) return { version: record.version };

@@ -62,7 +62,7 @@ async function plan(agent: string, options: InstallOptions, signal: AbortSignal)
   const transfer = { signal, stallTimeoutMs, onRetry: (reason: string) => report({ type: "retry", reason }) };
   const entry = await readEntry(options.registry ?? (env.AGY_ACP_AGENT_JSON || DEFAULT_REGISTRY), id, transfer);
   const release = withChecksum(chooseRelease(entry, platform), options);
-  const home = resolve(installFolder(name, env));
+  const home = resolve(installFolder(name, env, id));
   const folder = dir ? resolve(dir) : home;
   return { name, id, release, folder, dedicated: folder === home, env, transfer, report };
 }
@@ -117,14 +117,15 @@ async function upgrade(job: Job, staging: string): Promise<Installed> {
 }
 
 /** A damaged record counts as none, as installing is how it is mended. */
-function earlierRecord({ folder, id }: Job): InstallRecord | undefined {
+function earlierRecord({ folder, id, name, dedicated }: Job): InstallRecord | undefined {
   let record: InstallRecord | undefined;
   try {
     record = readInstallRecord(folder);
   } catch (error) {
     if ((error as SubagentError).code !== "not_installed") throw error;
   }
-  if (!record || record.id === id) return record;
+  // An older program of the same maker may have had the name for its id.
+  if (!record || record.id === id || (dedicated && record.id === name)) return record;
   throw new SubagentError(
     "install_failed",
     `${folder} holds ${record.id}.`,

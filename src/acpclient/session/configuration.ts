@@ -124,9 +124,10 @@ export class Configuration {
 
     const selector = this.#selector("thought_level");
     const level = match.effort ?? (wish === this.#own?.wish ? undefined : match.defaultEffort) ?? this.#own?.effort;
-    const value = level && selector && launched.matchEffort(level, selector.choices);
+    const hasChoice = selector && selector.choices.length > 1;
+    const value = level && hasChoice && launched.matchEffort(level, selector.choices);
     if (value) await this.#setOption(selector.id, value);
-    else if (match.effort && selector) throw unknownChoice("effort", match.effort, selector.choices);
+    else if (match.effort && hasChoice) throw unknownChoice("effort", match.effort, selector.choices);
     else if (match.effort) outlet.notice(`This model has no effort setting, so "${level}" does not apply.`);
     this.#wish = wish;
     this.#own ??= {

@@ -16,7 +16,7 @@ export function nearestLevel<Entry>(
 }
 
 function rankOf(level = ""): number {
-  return EFFORT_LEVELS.indexOf(level.trim().toLowerCase());
+  return EFFORT_LEVELS.indexOf(level.trim().toLowerCase().replace(/^off$/, "none"));
 }
 
 /** The choice with this very id, else with this id or label in any case. */

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Launch, Wire } from "../../acpclient/adapter.js";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
@@ -29,9 +29,10 @@ export interface InstallRecord {
   verified: "checksum" | "package_manager" | "no";
 }
 
-/** Where the agent of this name is installed by default. */
-export function installFolder(name: string, env: Env): string {
-  return join(homeFolder(env), ".pi-go", "acp", name);
+/** Where the agent of this name is installed by default. A copy from before it had a name lies under its registry id. */
+export function installFolder(name: string, env: Env, registryId?: string): string {
+  const root = join(homeFolder(env), ".pi-go", "acp");
+  return join(root, registryId && existsSync(join(root, registryId, RECORD_FILE)) ? registryId : name);
 }
 
 /** The record in `folder`, if any. One of a later format throws `install_failed`; a damaged one, `not_installed`. */
@@ -67,9 +68,8 @@ export function recordedCommand(folder: string, record: InstallRecord): string[]
   return [...(record.node ? [process.execPath] : []), join(folder, record.program), ...record.args];
 }
 
-/** How to start what `install` put in this agent's default folder, if anything. */
-export function installedLaunch(name: string, env: Env): Launch | undefined {
-  const folder = installFolder(name, env);
+/** How to start what `install` put in this folder, if anything. */
+export function installedLaunch(folder: string): Launch | undefined {
   const record = readInstallRecord(folder);
   if (!record) return undefined;
   return { command: recordedCommand(folder, record), source: folder, env: record.env };

@@ -18,9 +18,12 @@ export interface ProgramOptions {
 export interface Program {
   /** The agent's name, which gives its override variable and its install folder. */
   agent: string;
+  registryId?: string;
   /** File names, best first. */
   names: readonly string[];
   args: readonly string[];
+  /** Whether a program that was found on PATH is this agent's. */
+  isIt?(file: string): boolean;
   /** A further way out when nothing is found. */
   alternative?(env: Env): string | undefined;
 }
@@ -32,15 +35,16 @@ export function locateProgram(program: Program, options: ProgramOptions, env: En
   const named = namedProgram(options, [variable], args, env);
   if (named) return named;
 
-  const installed = intactInstall(agent, env);
+  const folder = installFolder(agent, env, program.registryId);
+  const installed = intactInstall(agent, folder);
   if (installed) return installed;
 
   // Other installers unpack into the same folder and leave no record.
-  const folder = installFolder(agent, env);
   for (const source of [folder, "PATH"]) {
     for (const name of names) {
       const found = findProgram(source === folder ? join(folder, name) : name, env);
-      if (found) return { command: [found, ...args], source };
+      const isAnother = found && source !== folder && program.isIt?.(found) === false;
+      if (found && !isAnother) return { command: [found, ...args], source };
     }
   }
 
@@ -71,8 +75,8 @@ export function namedProgram(
   return undefined;
 }
 
-function intactInstall(agent: string, env: Env): Launch | undefined {
-  const launch = installedLaunch(agent, env);
+function intactInstall(agent: string, folder: string): Launch | undefined {
+  const launch = installedLaunch(folder);
   const file = launch?.command.find((word) => word !== process.execPath);
   if (file === undefined || existsSync(file)) return launch;
   throw new SubagentError(

@@ -35,8 +35,12 @@ const ANY_SUFFIX = new RegExp(`[\\s_([-](${LEVEL})[)\\]]?$`, "i");
 // A bare `-max` or `-ultra` on an offered id is part of the model's name.
 const OFFERED_SUFFIX = new RegExp(`-(minimal|low|medium|x?high)$|[([](${LEVEL})[)\\]]$`, "i");
 
-/** Splits the effort level off the end of a name, as in `pro-low`, `Pro (Low)` or `gpt-5.5[low]`. */
+const SETTING = new RegExp(`[[,](?:effort|reasoning)=(${LEVEL})[\\],]`);
+
+/** Splits the effort level off the end of a name, as in `pro-low`, `Pro (Low)`, `gpt-5.5[low]` or `opus[effort=low]`. */
 export function splitLevel(text: string, kind: "wanted" | "offered"): { base: string; level?: string } {
+  const setting = kind === "offered" && SETTING.exec(text)?.[1];
+  if (setting) return { base: text, level: setting };
   const match = (kind === "wanted" ? ANY_SUFFIX : OFFERED_SUFFIX).exec(text);
   if (!match) return { base: text };
   return { base: text.slice(0, match.index).trim(), level: (match[1] ?? match[2])?.toLowerCase() };

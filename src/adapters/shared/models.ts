@@ -4,7 +4,7 @@ import { compareVersions, type ModelName, parseModelName, splitLevel } from "./m
 
 interface Offer extends Choice {
   /** What its label says, then its id: `gemini-pro-agent` is known only by its label, "Gemini 3.1 Pro (High)". */
-  names: [ModelName, ModelName];
+  names: [ModelName, ...ModelName[]];
   version: number[];
   level?: string;
 }
@@ -33,12 +33,18 @@ function describe(choice: Choice): Offer {
   const label = splitLevel(choice.label, "offered");
   const id = splitLevel(choice.id, "offered");
   const names: Offer["names"] = [parseModelName(label.base), parseModelName(id.base)];
+  if (id.base.includes("/")) names.push(parseModelName(withoutProvider(id.base)));
   const version = names.find((name) => name.version.length > 0)?.version ?? [];
   return { ...choice, names, version, level: id.level ?? label.level };
 }
 
+/** As in `anthropic/claude-opus-5`. */
+function withoutProvider(id: string): string {
+  return id.slice(id.lastIndexOf("/") + 1);
+}
+
 function matchName(name: string, effort: string | undefined, offers: Offer[]): ModelMatch | undefined {
-  const exact = namedChoice(name, offers);
+  const exact = namedChoice(name, offers) ?? offers.find(({ id }) => withoutProvider(id) === name);
   if (exact && !(effort && exact.level)) return { id: exact.id, ...(effort && { effort }) };
 
   const wanted = exact ? { ...exact.names[0], version: exact.version } : parseModelName(name);

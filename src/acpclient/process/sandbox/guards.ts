@@ -24,7 +24,7 @@ const FOLDERS_AT_ONCE = 500;
 const GENERATED = /^(CACHEDIR\.TAG|pyvenv\.cfg|conda-meta)$/;
 /** In an agent's own folder. A version number names a program that it has unpacked. */
 const SETTING =
-  /^\.env$|^[A-Z]+(\.override)?\.md$|^\d+\.\d+\.\d|(^|[._-])(settings|config|mcp|lsp|hooks?|rules|policies|permissions|plugins|extensions|skills|agents|commands|prompts|instructions|trustedFolders|statusline)([._-]|$)(?!.*(lock|log|cache|\.tmp|\.bak))/;
+  /^\.env$|^[A-Z]+(\.override)?\.md$|^\d+\.\d+\.\d|^(plugin|agent|command|skill|tools?)$|(^|[._-])(settings|config|mcp|lsp|hooks?|rules|policies|permissions?|plugins|extensions|skills|agents|commands|prompts|instructions|trustedFolders|statusline)([._-]|$)(?!.*(lock|log|cache|\.tmp|\.bak))/;
 /** A token that an agent has renewed and cannot store is lost, and the sign-in with it. */
 const SIGN_IN = /auth|cred|token|secret/i;
 /** A line of a repository's settings, as `git init` and `git clone` write them. Others may make git run a program. */
