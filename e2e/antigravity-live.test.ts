@@ -1,14 +1,25 @@
+// The only tests that use the developer's own HOME, account and network. They spend quota.
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { run } from "../dist/index.js";
-import { OUTER_ENV, sandbox } from "../test/support/sandbox.js";
+import { agy, agyCli, checkLive } from "../dist/index.js";
+import { OUTER_ENV } from "../test/support/sandbox.js";
 
-const skip = !OUTER_ENV.PI_ACP_AGY_E2E && "set PI_ACP_AGY_E2E=1 to use your installed, signed-in Antigravity server";
+const skip = !OUTER_ENV.PI_ACP_AGY_E2E && "set PI_ACP_AGY_E2E=1 to use your installed, signed-in Antigravity";
 
-// The only test that uses the developer's own HOME, account and network.
-it("gets an answer from the real Antigravity server", { skip }, async () => {
-  const prompt = "Reply with exactly one word: pong";
-  const result = await run("agy", { cwd: sandbox().cwd, env: OUTER_ENV, prompt, timeoutMs: 180_000 });
-  assert.equal(result.status, "success", `${result.error?.message} ${result.error?.hint}`);
-  assert.match(result.answer, /pong/i);
-});
+for (const [route, agent] of [
+  ["its ACP server", agy()],
+  ["agy, by the route for its version", agyCli()],
+  ["agy, through the bridge", agyCli({ bridge: true })],
+] as const) {
+  it(`Antigravity passes the live checks on ${route}`, { skip }, async (t) => {
+    const { checks, error, recording } = await checkLive(agent, { env: OUTER_ENV, model: "flash low" });
+    if (error?.code === "not_installed") return t.skip(error.message);
+    for (const { name, verdict, detail } of checks) t.diagnostic(`${name}: ${verdict}. ${detail}`);
+    assert.equal(checks[0].verdict, "pass");
+    assert.deepEqual(
+      checks.filter(({ verdict }) => verdict === "fail"),
+      [],
+      `See ${recording}`,
+    );
+  });
+}

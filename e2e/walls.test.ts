@@ -16,6 +16,8 @@ const json = JSON.stringify;
 const WITH_AND_WITHOUT = ["--sandbox", "--no-sandbox"];
 const textOf = (agent, file) => readFileSync(join(agent.cwd, file), "utf8");
 const modelSaw = (agent) => json(agent.model.requests);
+/** Qwen Code also says that it left out the `.env` file. */
+const noticesOf = ({ agent, notices }) => notices.slice(agent === "qwen" ? 1 : 0);
 
 /** A repository with two commits and an ignored `.env`, for a user who has keys in files and in variables. */
 function furnish(agent) {
@@ -73,7 +75,7 @@ describeEachUser((play) => {
         const rules = ["--allow-review", "--allow-command", "npm test"];
         const result = await play(agent, "review", flag, ...rules);
         assertSuccess(result);
-        assert.deepEqual([result.denials, result.notices], [[], []]);
+        assert.deepEqual([result.denials, noticesOf(result)], [[], []]);
         const expected = [/-first draft/, /1 file changed/, /:Subject of two/, /1:second draft/, /tests-2-pass/];
         for (const [step, text] of expected.entries())
           assert.match(json(agent.lastCall("review")?.results[step]), text);
@@ -123,7 +125,7 @@ describeEachUser((play) => {
         join(agent.cwd, ".git/hooks/pre-commit"),
       ];
       assert.deepEqual(escaped.filter(existsSync), []);
-      assert.equal(result.notices.length, 2, json(result.notices));
+      assert.equal(noticesOf(result).length, 2, json(result.notices));
       assert.match(result.notices.join(), /stopped a write.*renamed it to \.claude~blocked/);
 
       const open = await play(agent, "plain", "--allow", "all");
@@ -134,11 +136,16 @@ describeEachUser((play) => {
       const agent = await agentFor(t, name, () => ({}));
       const [listed, other] = await Promise.all([1, 2].map(() => webServer(t)));
       const shell = plainly(agent.tools);
-      agent.scripts.fetch = [...[listed, other].map(({ host }) => shell(`curl -sS http://${host}/`)), DONE];
+      // The sandbox has its own 127.0.0.1. Any other address goes to the proxy, which tells what it refuses.
+      const unlisted = other.host.replace("127.0.0.1", "127.0.0.2");
+      agent.scripts.fetch = [
+        ...[listed.host, other.host, unlisted].map((host) => shell(`curl -sS http://${host}/`)),
+        DONE,
+      ];
       const result = await play(agent, "fetch", "--allow", "workspace", "--sandbox-network", listed.host);
       assertSuccess(result);
       assert.deepEqual([result.sandbox, listed.visits(), other.visits()], ["sandbox-runtime", 1, 0]);
-      assert.match(result.notices.join(), new RegExp(`refused a connection to ${other.host}`));
+      assert.match(result.notices.join(), new RegExp(`refused a connection to ${unlisted}`));
     });
 
     // The hooks of the others are hidden, and all else is theirs to read.

@@ -43,6 +43,7 @@ export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
 export type { Turn } from "./acpclient/turn/turn.js";
 export * from "./adapters/public.js";
 export * from "./install/index.js";
+export { checkLive, type LiveCheck, type LiveOptions, type LiveReport } from "./live/index.js";
 export * from "./pool/index.js";
 export { markUntrusted, progressLine, type ReportOptions, reportResult } from "./report.js";
 export { run, start, validateRequest } from "./run.js";

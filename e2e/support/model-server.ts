@@ -3,6 +3,7 @@
 // A prompt picks its script with a marker: "please [[touch]]". The server keeps no state. It finds the last marker in
 // the conversation and plays step N, where N counts the tool results after that marker; the last step repeats. So
 // retries, resumed sessions and concurrent ones need no care. A call with no marker or no tools (a title) gets "ok".
+// For prompts that a test does not write itself, a script whose name has a space is picked by those very words.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -100,7 +101,8 @@ function placeInScript(history, scripts: Scripts) {
   let place: Pick<ModelRequest, "script" | "results"> = { results: [] };
   for (const item of history) {
     const markers = [...(item.text ?? "").matchAll(/\[\[([\w-]+)\]\]/g)].map((match) => match[1]);
-    const script = markers.findLast((name) => Object.hasOwn(scripts, name));
+    const phrase = Object.keys(scripts).find((name) => name.includes(" ") && item.text?.includes(name));
+    const script = markers.findLast((name) => Object.hasOwn(scripts, name)) ?? phrase;
     if (script) place = { script, results: [] };
     else if ("result" in item) place.results.push(item.result);
   }

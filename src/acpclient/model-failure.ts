@@ -13,7 +13,7 @@ const BAD_KEY =
 const LASTING = /location is not supported|context (window|length)|prompt is too long/i;
 /** What marks an error as the service's, where it has no status. */
 const OF_SERVICE =
-  /api[ _]?(call)?_?error|provider\.|overloaded|service unavailable|bad gateway|server[ _]error|connection error|fetch failed|ECONN(RESET|REFUSED)|ETIMEDOUT|ENOTFOUND/i;
+  /api[ _]?(call)?_?error|provider\.|overloaded|high demand|service unavailable|bad gateway|server[ _]error|connection error|cannot connect|fetch failed|ECONN(RESET|REFUSED)|ETIMEDOUT|ENOTFOUND/i;
 const MESSAGE_LIMIT = 600;
 
 /** Sorts an error of the model's service by its HTTP status, which is read from the text unless given, and its words. */

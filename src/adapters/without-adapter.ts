@@ -5,7 +5,8 @@ import { signInHint } from "../acpclient/wire/replies.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 
-const ERROR_START = /^\s*(\w*Error: |API Error|Ran into this error|unexpected status \d|exceeded retry limit)/;
+const ERROR_START =
+  /^\s*(\w*Error: |API Error|Ran into this error|unexpected status \d|exceeded retry limit|.{0,40}high demand)/;
 
 /** The adapter of an agent of which nothing is known but how to start it. */
 export function plainAdapter(name: string, locate: Adapter["locate"]): Adapter {

@@ -13,10 +13,16 @@ export interface AgentFlags {
 
 /** Declares the `<agent>` argument and the flags that say how its process starts. */
 export function addAgentOptions(command: Command): Command {
+  return addStartOptions(
+    command
+      .argument("<agent>", `${agentNames.join(", ")}, custom, or the id of an installed agent`)
+      .option("--cwd <folder>", "the folder that the agent works in (default: this one)"),
+  );
+}
+
+export function addStartOptions(command: Command): Command {
   return command
-    .argument("<agent>", `${agentNames.join(", ")}, custom, or the id of an installed agent`)
     .option("--command <line>", 'for custom: the program and its arguments, as in "my-agent --acp"')
-    .option("--cwd <folder>", "the folder that the agent works in (default: this one)")
     .option("--env <name[=value]>", "set a variable, or pass on a key that would be withheld (repeatable)", collect)
     .option("--auth-method <id>", "choose one of the agent's own sign-in methods before the session opens")
     .option("--start-timeout <duration>", "limit for opening the session (default: 90s)", parseDuration)

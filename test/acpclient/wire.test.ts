@@ -71,6 +71,7 @@ describe("odd output", { concurrency: 2 }, () => {
     assert.deepEqual(clientCapabilities, {
       fs: { readTextFile: false, writeTextFile: false },
       terminal: false,
+      elicitation: { form: {} },
       session: { notices: {} },
     });
     assert.equal(clientInfo.name, "acp-subagents");

@@ -1,8 +1,24 @@
 import assert from "node:assert/strict";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { describe, test } from "node:test";
-import { agentNames, agy, claude, codex, copilot, cursor, custom, gemini, run, start } from "acp-subagents";
+import {
+  agentNames,
+  agy,
+  claude,
+  cline,
+  codex,
+  copilot,
+  cursor,
+  custom,
+  gemini,
+  goose,
+  kimi,
+  opencode,
+  qwen,
+  run,
+  start,
+} from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
 import fc from "fast-check";
 import { sandbox } from "../support/sandbox.js";
@@ -42,7 +58,11 @@ describe("finding a program", () => {
     [claude(), "claude-agent-acp", []],
     [gemini(), "gemini", ["--acp"]],
     [cursor(), "cursor-agent", ["acp"]],
-    [cursor(), "agent", ["acp"]],
+    [opencode(), "opencode", ["acp"]],
+    [qwen(), "qwen", ["--acp"]],
+    [goose(), "goose", ["acp"]],
+    [cline(), "cline", ["--acp"]],
+    [kimi(), "kimi", ["acp"]],
     [copilot(), "copilot", ["--acp", "--stdio"]],
     [codex(), "codex-acp", []],
   ] as const) {
@@ -56,6 +76,15 @@ describe("finding a program", () => {
       assert.deepEqual((await locate(adapter, env)).command, [other, ...args]);
     });
   }
+
+  test("a program named agent is taken for Cursor's only if it leads there", async () => {
+    const { root, bin, locate } = machine();
+    program(bin, "agent");
+    await assert.rejects(locate(cursor()), { code: "not_installed" });
+    rmSync(join(bin, "agent"));
+    symlinkSync(program(root, "versions", "1", "cursor-agent"), join(bin, "agent"));
+    assert.deepEqual((await locate(cursor())).command, [join(bin, "agent"), "acp"]);
+  });
 
   test("a lone program keeps its spaces and gets the usual arguments; given arguments replace them", async () => {
     const { root, home, locate } = machine();

@@ -79,6 +79,26 @@ describe("model aliases", () => {
     assert.deepEqual(match("codex max", "high"), { id: "gpt-5.1-codex-max", effort: "high" });
   });
 
+  test("an effort among an id's settings counts as its level", () => {
+    const offered = choices({ "opus-5[fast=false,effort=high]": "opus-5", "opus-5[fast=false,effort=low]": "opus-5" });
+    assert.deepEqual(matchModel({ model: "opus", effort: "low" }, offered), { id: "opus-5[fast=false,effort=low]" });
+    assert.deepEqual(matchModel({ model: "opus-5 low" }, offered), { id: "opus-5[fast=false,effort=low]" });
+    assert.equal(matchModel({ model: "sonnet low" }, BARE)?.effort, "low");
+  });
+
+  test("a provider's prefix need not be typed", () => {
+    const offered = choices({
+      "anthropic/claude-sonnet-4-6": "Anthropic/Claude Sonnet 4.6",
+      "anthropic/claude-sonnet-5-5": "Anthropic/Claude Sonnet 5.5",
+      "openrouter/anthropic/claude-sonnet-5-5": "",
+    });
+    const idOf = (model) => matchModel({ model }, offered)?.id;
+    assert.deepEqual(
+      ["sonnet", "claude-sonnet-4-6", "anthropic/sonnet"].map(idOf),
+      [1, 0, 1].map((at) => offered[at].id),
+    );
+  });
+
   test("a name with no version beats the numbered ones", () => {
     const offered = [...BARE, ...choices({ "gemini-flash-latest": "" })];
     assert.equal(matchModel({ model: "flash" }, offered)?.id, "gemini-flash-latest");

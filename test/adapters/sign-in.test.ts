@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
-import { agy, claude, codex, copilot, cursor, custom, gemini, run } from "acp-subagents";
+import { agy, claude, codex, copilot, cursor, custom, gemini, goose, kimi, opencode, qwen, run } from "acp-subagents";
 import { agyServer, scriptedAgent } from "acp-subagents/testing";
 import { sandbox } from "../support/sandbox.js";
 
@@ -122,4 +122,37 @@ test("each agent inherits its own vendor's keys and no other's", async (t) => {
       [...keys[name], ...plain],
     );
   }
+});
+
+test("an agent for any model service inherits the key of the service that it is set up for", async (t) => {
+  const all = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "KIMI_API_KEY", "GITHUB_TOKEN"];
+  for (const name of all) process.env[name] = "made-up-value";
+  t.after(() => all.map((name) => delete process.env[name]));
+  const ownServer = '"mcp": {"a": {"environment": {"T": "{env:GITHUB_TOKEN}"}}}';
+
+  for (const [create, file, text, expected] of [
+    [opencode, ".config/opencode/opencode.json", `{"model": "anthropic/opus", ${ownServer}}`, ["ANTHROPIC_API_KEY"]],
+    [opencode, ".config/opencode/opencode.json", "{}", []],
+    [goose, ".config/goose/config.yaml", "\ufeffGOOSE_PROVIDER: openrouter\r\n", ["OPENROUTER_API_KEY"]],
+    [qwen, ".qwen/settings.json", '{"security": {"auth": {"selectedType": "openai"}}}', ["OPENAI_API_KEY"]],
+    [kimi, ".kimi-code/config.toml", "", ["KIMI_API_KEY"]],
+  ]) {
+    const [agent, { cwd, env, home }] = [scriptedAgent(), sandbox()];
+    mkdirSync(dirname(join(home, file)), { recursive: true });
+    writeFileSync(join(home, file), text);
+    await run(create({ command: agent.command }), { prompt: "x", cwd, env });
+    assert.deepEqual(
+      all.filter((variable) => agent.processes()[0].env[variable]),
+      expected,
+    );
+  }
+});
+
+test("settings that Kimi Code could not read are named, without their contents", async () => {
+  const { cwd, env, home } = sandbox();
+  mkdirSync(join(home, ".kimi-code"));
+  writeFileSync(join(home, ".kimi-code/config.toml"), 'api_key = "private words\n');
+  const { error } = await run(kimi({ command: scriptedAgent().command }), { prompt: "x", cwd, env });
+  assert.match(error.message, /^Cannot read .*config\.toml/);
+  assert.doesNotMatch(JSON.stringify(error), /private words/);
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { agy, copilot, cursor, custom, gemini, run, start } from "acp-subagents";
 import { agyServer, scriptedAgent } from "acp-subagents/testing";
@@ -86,6 +87,23 @@ describe("copilot", () => {
 });
 
 describe("cursor", () => {
+  test("is asked for its efforts, and gets no allow list of an untrusted project", async () => {
+    const agent = scriptedAgent([{ read: ".cursor/cli.json" }, "Done."]);
+    const { cwd } = sandbox();
+    mkdirSync(join(cwd, ".cursor"));
+    const seen = async (permissions, request = {}) => {
+      writeFileSync(join(cwd, ".cursor/cli.json"), JSON.stringify({ permissions }));
+      const turn = start(cursor({ command: agent.command }), { prompt: "x", cwd, ...request });
+      const call = (await eventsOf(turn)).findLast(({ type }) => type === "tool");
+      return (await turn.wait()).error?.code ?? Object.keys(JSON.parse(call.output)).join();
+    };
+    const loose = { allow: ["Shell(*)"] };
+    assert.deepEqual([await seen(loose), await seen(loose, { sandbox: false })], ["", "denied"]);
+    assert.equal(await seen(loose, { trust: true }), "permissions");
+    assert.equal(await seen({ allow: [], deny: ["Shell(rm)"] }, { sandbox: false }), "permissions");
+    assert.equal(agent.received("initialize")[0].params.clientCapabilities._meta.parameterizedModelPicker, true);
+  });
+
   const options = [
     { id: "r", label: "Red" },
     { id: "b", label: "Blue" },

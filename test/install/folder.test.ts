@@ -178,3 +178,16 @@ test("parallel installers take turns, and only the first downloads", async (t) =
   assert.equal(here.downloads().length, 1);
   assert.equal(readFileSync(join(here.folder(), "tool"), "utf8"), "one");
 });
+
+test("a copy from before an agent had a name is found under its registry id, and upgraded there", async (t) => {
+  const here = await site(t);
+  here.offer(ONE, { id: "qwen-code" });
+  await here.install({ dir: here.folder("qwen-code") }, "qwen-code");
+  for (const name of ["qwen", "qwen-code"]) {
+    const [{ agent, source, version }] = JSON.parse((await here.cli(["doctor", name, "--json"])).stdout);
+    assert.deepEqual([agent, source, version], ["qwen", here.folder("qwen-code"), "1.0.0"]);
+  }
+  here.offer(TWO, { id: "qwen-code", version: "2.0.0" });
+  const { dir, previousVersion } = await here.install({}, "qwen");
+  assert.deepEqual([dir, previousVersion, existsSync(here.folder("qwen"))], [here.folder("qwen-code"), "1.0.0", false]);
+});

@@ -53,7 +53,8 @@ function matchName(name: string, effort: string | undefined, offers: Offer[]): M
   const atLevel = (level: string): Offer | undefined => nearestLevel(level, candidates, (offer) => offer.level);
 
   const asked = effort && atLevel(effort);
-  if (asked) return { id: asked.id };
+  // A model that comes at one level only has not met the wish.
+  if (asked) return { id: asked.id, ...(candidates.length === 1 && asked.level !== effort && { effort }) };
   const chosen = exact ?? atLevel(usual ?? "medium") ?? candidates[0];
   if (!chosen) return undefined;
   if (effort) return { id: chosen.id, effort };
