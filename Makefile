@@ -16,7 +16,7 @@ test: build .bubblewrap/.ready
 	$(WITH_BUBBLEWRAP) npm test
 
 test-e2e: build e2e/node_modules/.package-lock.json e2e/more-agents/node_modules/.package-lock.json .tools/.ready
-	$(WITH_TOOLS) node scripts/run-tests.mjs --test-concurrency=1 e2e
+	$(WITH_TOOLS) node scripts/run-tests.mjs --test-concurrency=2 e2e
 
 demo: build e2e/node_modules/.package-lock.json .bubblewrap/.ready
 	$(WITH_BUBBLEWRAP) node --import tsx e2e/demo.ts

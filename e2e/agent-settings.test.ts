@@ -124,6 +124,13 @@ describeEachAgent((name) => {
   }
 
   if (name === "opencode") {
+    it("starts several times at once in a new home", async (t) => {
+      const agent = await agentFor(t, name, () => ({}));
+      for (const result of await Promise.all([1, 2, 3, 4].map(() => run(name, { ...agent.request, prompt: "Hi" })))) {
+        assertSuccess(result);
+      }
+    });
+
     it("keeps what the user's settings deny, even under `all`", async (t) => {
       const agent = await agentFor(t, name, (tools) => ({
         two: [tools.shell("touch no"), tools.shell("touch not-this-one"), tools.shell("mkdir yes"), DONE],
@@ -136,6 +143,22 @@ describeEachAgent((name) => {
   }
 
   if (name === "qwen") {
+    it("neither reads an ignored .env nor lists another folder, even with no sandbox", async (t) => {
+      const agent = await agentFor(t, name, (tools, cwd) => ({
+        env: [tools.read(join(cwd, ".env")), DONE],
+        glob: [
+          { tool: "glob", input: { pattern: "*" } },
+          { tool: "glob", input: { pattern: join(cwd, "../*") } },
+          DONE,
+        ],
+      }));
+      writeFiles(agent.cwd, { ".env": "COLOUR=mauve\n" });
+      for (const [script, reason] of Object.entries({ env: /may hold secrets/, glob: /is outside/ })) {
+        const { denials } = await run(name, { ...agent.request, prompt: `[[${script}]]`, sandbox: false });
+        assert.match(denials[0]?.reason, reason);
+      }
+    });
+
     it("takes no variable from an untrusted project's .env", async (t) => {
       const agent = await agentFor(t, name, (tools) => ({ env: [tools.shell("env"), DONE] }));
       writeFiles(agent.cwd, { ".env": "COLOUR=mauve\n" });

@@ -169,6 +169,8 @@ export interface Adapter {
   /** The agent drops a cancelled prompt from its history, so the session's next prompt repeats it. */
   readonly forgetsCancelledTurn?: boolean;
 
+  /** In the stderr of an agent that died before its handshake: another copy was in its way, so it is started again. */
+  readonly lostRace?: RegExp;
   /** Sees each line of stderr and each line of stdout that is no frame. A failure ends the run at once. */
   failureInLog?(line: string): Failure | undefined;
   /** Sees the same lines, and words what the caller should know of one. */

@@ -19,7 +19,14 @@ const PROGRAM = { agent: "goose", names: ["goose"], args: ["acp"] };
 const SIGN_IN = "Run `goose configure`, or set GOOSE_PROVIDER, GOOSE_MODEL and that provider's key.";
 /** Its frames have no kind. Its own subagents never ask, so `delegate` stays a tool that only `all` grants. */
 const KINDS: ReadonlyMap<unknown, ToolKind> = new Map(
-  Object.entries({ shell: "execute", write: "edit", edit: "edit", tree: "read", analyze: "read" } as const),
+  Object.entries({
+    shell: "execute",
+    write: "edit",
+    edit: "edit",
+    tree: "read",
+    analyze: "read",
+    read_image: "read",
+  } as const),
 );
 const OWN_WORDS =
   /^(Ran into this error|Network error: |Please (add credits|check your account)|Unable to continue: |The model returned an empty response\. |I've reached the maximum number of actions )/;
@@ -86,7 +93,8 @@ function amendTool(frame: Wire): Wire {
   if (frame.sessionUpdate === undefined) return { ...frame, kind: undefined };
   const { toolName: name } = asWire(asWire(asWire(frame._meta).goose).toolCall);
   const kind = KINDS.get(name);
-  const path = kind !== "execute" && kind && asString(asWire(frame.rawInput).path);
+  const path =
+    kind !== "execute" && kind && asString(asWire(frame.rawInput)[name === "read_image" ? "source" : "path"]);
   return name ? { ...frame, name, kind, ...(path && { locations: [{ path }] }) } : frame;
 }
 

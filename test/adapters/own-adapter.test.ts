@@ -23,6 +23,19 @@ test("an adapter made of the exported helpers declares its program, keys, settin
   assert.deepEqual([env.QUIET, env.OPENROUTER_API_KEY, env.CURSOR_API_KEY], ["1", "own", undefined]);
 });
 
+test("an agent that loses a race at its start is started again, but not for ever", async () => {
+  const loses = { before: { start: [{ stderr: "database is locked" }, { exit: 1 }] } };
+  for (const [script, code, starts] of [
+    [{ launches: [loses] }, undefined, 2],
+    [loses, "crashed", 3],
+    [{ before: { start: { exit: 1 } } }, "crashed", 1],
+  ]) {
+    const agent = scriptedAgent(script);
+    const { error } = await run({ ...agent, lostRace: /locked/ }, { prompt: "go", cwd: sandbox().cwd });
+    assert.deepEqual([error?.code, agent.processes().length, agent.running()], [code, starts, []]);
+  }
+});
+
 test("a hooks folder that cannot be listed is a SubagentError with its cause", async () => {
   const { cwd } = sandbox();
   mkdirSync(join(cwd, ".github"));

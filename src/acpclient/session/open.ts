@@ -8,6 +8,8 @@ import { unlessAborted } from "../waiting.js";
 import { Connection } from "../wire/connection.js";
 import { LiveSession } from "./live.js";
 
+const MOST_STARTS = 3;
+
 interface Opening {
   signal?: AbortSignal;
   /** A process from `connect`, to use in place of a new one. */
@@ -50,10 +52,19 @@ async function connectAnd<T>(
   let started = warm;
   try {
     return await withinStartLimit(options, signal, async (limited) => {
-      const connection = warm ?? new Connection(await startProcess(resolved, options, outlet, limited), outlet);
-      started = connection;
-      await unlessAborted(connection.ready, limited);
-      return unlessAborted(finish(connection), limited);
+      for (let starts = 1; ; starts++) {
+        const connection = warm ?? new Connection(await startProcess(resolved, options, outlet, limited), outlet);
+        started = connection;
+        try {
+          await unlessAborted(connection.ready, limited);
+        } catch (error) {
+          const lostRace = toError(error).code === "crashed" && resolved.adapter.lostRace?.test(outlet.stderr);
+          if (!lostRace || starts === MOST_STARTS) throw error;
+          await connection.close();
+          continue;
+        }
+        return unlessAborted(finish(connection), limited);
+      }
     });
   } catch (error) {
     await started?.close();

@@ -32,6 +32,8 @@ export function opencode(options: ProgramOptions = {}): Adapter {
     signInNeeds: ({ env }) => providerNeeds(providersOf(env), env),
     hosts: ({ env }) => ["opencode.ai", "*.opencode.ai", "models.dev", ...providerHosts(providersOf(env), env)],
     askingModes: ["build"],
+    // Copies that start at once all try to create or migrate its database.
+    lostRace: /^Failed query: |database is locked/m,
     countsLastCall: () => true,
     signs,
     amendTool,

@@ -14,6 +14,8 @@ const SYSTEM_SETTINGS: Partial<Record<NodeJS.Platform, string>> = {
 
 /** An `ask` rule beats the allow rules of the user's and the project's settings, and leaves their deny rules whole. */
 const ACTING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "web_search", "mcp__*"];
+/** It asks by itself about other reads outside the project, but for those of its own logs. */
+const SOME_READS = ["Glob", "Read(**/.env*)", "Read(**/*.env)"];
 
 const TOOLS_LEFT_OUT = [
   // Their work goes on after the turn, when nobody is there to wait for it.
@@ -41,7 +43,7 @@ export async function withSettings(launch: Launch, site: Site): Promise<Launch> 
   const { ask = [], deny = [] } = asWire(system.permissions);
   const leftOut = projectSettings(site);
   const ours = {
-    permissions: { ask: [ask, ACTING_TOOLS].flat(), deny: [deny, TOOLS_LEFT_OUT].flat() },
+    permissions: { ask: [ask, ACTING_TOOLS, SOME_READS].flat(), deny: [deny, TOOLS_LEFT_OUT].flat() },
     security: { folderTrust: { enabled: leftOut.length > 0 } },
     // After each turn it would call the model again, to write notes that the user's own sessions then obey.
     memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false },
