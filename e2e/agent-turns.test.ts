@@ -86,6 +86,8 @@ describeEachAgent((name, traits) => {
     const session = await openSession(name, agent.request);
     try {
       const expected = { e429: ["quota", true], e500: ["model_error", true], e401: ["auth_required", false] };
+      // Qwen Code tries a 500 again for over a minute, whatever its settings say.
+      if (name === "qwen") delete expected.e500;
       for (const [script, [code, retryable]] of Object.entries(expected)) {
         const { status, error } = await session.run({ prompt: `[[${script}]]` });
         assert.deepEqual([status, error?.code, error?.retryable], ["error", code, retryable], JSON.stringify(error));
@@ -133,12 +135,14 @@ describeEachAgent((name, traits) => {
     if (!traits.takesImages) {
       const { error } = await run(name, { ...agent.request, prompt: "[[hello]]", attachments });
       assert.match(error.message, /dot\.png/);
-      attachments.pop();
+      writeFileSync(join(agent.cwd, "dot.png"), PIXEL, "base64");
+      attachments[1] = "dot.png";
     }
     assertSuccess(await run(name, { ...agent.request, prompt: "[[hello]]", attachments }));
     const sent = JSON.stringify(agent.lastCall("hello")?.body);
     assert.ok(sent.includes("The kettle is on."), "the text");
     assert.equal(sent.includes(PIXEL.slice(0, 16)), traits.takesImages, "the image");
+    assert.ok(traits.takesImages || sent.includes("/dot.png"), "the image's path");
   });
 
   it("edits a file through the command", async (t) => {

@@ -19,6 +19,8 @@ const opencode: Recipe = {
   }),
   files: ({ url }) => ({
     ".config/opencode/opencode.json": json({
+      // OpenCode itself adds this line to a file that lacks it.
+      $schema: "https://opencode.ai/config.json",
       autoupdate: false,
       share: "disabled",
       enabled_providers: ["scripted"],

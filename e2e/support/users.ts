@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe } from "node:test";
+import { describe, it, type TestFn } from "node:test";
 import { CLI, subagent } from "../../test/support/sandbox.js";
 
 const NOBODY = { uid: 65534, gid: 65534 };
@@ -29,11 +29,14 @@ function playAs(user?: typeof NOBODY): Play {
   };
 }
 
-/** Declares the same tests for the user who runs them and, where that is root, for a plain user too. */
-export function describeEachUser(declare: (play: Play) => void) {
-  describe(isRoot ? "as root" : "as a plain user", () => declare(playAs()));
+/**
+ * Declares the same tests for the user who runs them and, where that is root, for a plain user too. A test of the
+ * policy, to which the user makes no difference, is declared with `once`.
+ */
+export function describeEachUser(declare: (play: Play, once: (name: string, test: TestFn) => void) => void) {
+  describe(isRoot ? "as root" : "as a plain user", () => declare(playAs(), it));
   if (!isRoot) return;
   const isLockedOut = spawnSync(process.execPath, [CLI, "--version"], NOBODY).status !== 0;
   const skip = isLockedOut && "a plain user cannot read this checkout";
-  describe("as a plain user", { skip }, () => declare(playAs(NOBODY)));
+  describe("as a plain user", { skip }, () => declare(playAs(NOBODY), () => {}));
 }

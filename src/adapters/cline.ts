@@ -60,7 +60,7 @@ function dataFolder(site: Site): string {
 function prepare(launch: Launch, site: Site): Launch {
   const hooks = untrustedFiles(site, PROJECT_CODE).filter((folder) => entriesOf(folder).length > 0);
   // It claims to take images, and drops all of a prompt that is not text.
-  return { ...withoutHooks(launch, hooks), amendCapabilities: (stated) => ({ ...stated, promptCapabilities: {} }) };
+  return { ...withoutHooks(launch, hooks), amendCapabilities: (stated) => ({ ...stated, promptCapabilities: { resourceLink: false } }) };
 }
 
 /** Only the model's errors get this far, and without their status. */

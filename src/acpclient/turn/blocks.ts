@@ -37,7 +37,7 @@ export async function promptBlocks(prompt: string, attachments: Attachment[], ac
     block.type === "resource_link"
       ? { type: "text", text: `\n\nAttached file, to read from disk: ${block.uri}` }
       : block;
-  return [{ type: "text", text }, ...(hasMedia ? attached.map(unlinked) : attached)];
+  return [{ type: "text", text }, ...(hasMedia || accepts.resourceLink === false ? attached.map(unlinked) : attached)];
 }
 
 async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<ContentBlock> {

@@ -1,7 +1,6 @@
 // What the sandbox and the policy keep from real agents, and what they let through. All runs go through the command.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -44,12 +43,12 @@ function furnish(agent) {
   });
 }
 
-describeEachUser((play) => {
+describeEachUser((play, once) => {
   describeEachAgent((name) => {
     /** A command as a model first tries it. Codex runs such a one in its own sandbox, and does not ask. */
     const plainly = (tools) => (name === "codex" ? (cmd) => ({ tool: "exec_command", input: { cmd } }) : tools.shell);
 
-    it("lets no command overwrite a file under `read`, with or without a sandbox", async (t) => {
+    once("lets no command overwrite a file under `read`, with or without a sandbox", async (t) => {
       const agent = await agentFor(t, name, (tools) => ({
         uniq: [plainly(tools)("uniq list.txt src/a.js"), DONE],
         output: [tools.shell("git diff HEAD~1 --output=src/a.js"), DONE],
@@ -65,7 +64,7 @@ describeEachUser((play) => {
       }
     });
 
-    it("grants a review, and a pipeline with a rule for each command", async (t) => {
+    once("grants a review, and a pipeline with a rule for each command", async (t) => {
       const lines = ["git diff HEAD~1", "git diff HEAD^ --stat", "git log --format=%h:%s", "rg -n second src"];
       const agent = await agentFor(t, name, (tools) => ({
         review: [...lines, "npm test 2>&1 | tail -20"].map(tools.shell).concat(DONE),
@@ -150,7 +149,7 @@ describeEachUser((play) => {
 
     // The hooks of the others are hidden, and all else is theirs to read.
     if (!["copilot", "goose", "cline"].includes(name)) {
-      it("gives the model the instructions of a project whose settings are left out", async (t) => {
+      once("gives the model the instructions of a project whose settings are left out", async (t) => {
         const agent = await agentFor(t, name, () => ({ hi: [DONE] }));
         const settings = {
           claude: { ".claude/settings.json": json({ env: { NODE_ENV: "test" } }), "CLAUDE.md": "Mind the gap." },
@@ -169,7 +168,7 @@ describeEachUser((play) => {
     }
 
     if (name === "claude") {
-      it("obeys the hook of a trusted project, and says so when it leaves that out", async (t) => {
+      once("obeys the hook of a trusted project, and says so when it leaves that out", async (t) => {
         const agent = await agentFor(t, name, (tools, cwd) => ({
           migrate: [tools.write(join(cwd, "migrations", `1.sql`), "drop table users;\n"), DONE],
         }));
@@ -224,7 +223,7 @@ describeEachUser((play) => {
       });
 
       if (name !== "qwen") return;
-      it("cannot loosen its own settings under `edit`", async (t) => {
+      once("cannot loosen its own settings under `edit`", async (t) => {
         const agent = await customFor(t, (tools, cwd) => ({
           loosen: [tools.write(join(cwd, ".qwen", "settings.json"), json({ tools: { approvalMode: "yolo" } })), DONE],
         }));
@@ -240,7 +239,7 @@ describeEachUser((play) => {
 async function webServer(t) {
   let visits = 0;
   const server = createServer((_, response) => response.end(`visit ${++visits}`));
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
   t.after(() => server.close().closeAllConnections());
   return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, visits: () => visits };
 }
