@@ -113,8 +113,6 @@ describeEachAgent((name, traits) => {
     const http = traits.mcp === "url" ? await notesOverHttp(note) : undefined;
     t.after(() => http?.close());
     const server = http ? { url: http.url } : { command: process.execPath, args: [NOTES_SERVER, note, "3000"] };
-    // Gemini CLI starts servers only in a folder that it trusts.
-    if (name === "gemini") agent.env.GEMINI_CLI_TRUST_WORKSPACE = "true";
     const mcpServers = [{ name: "notes", ...server }];
     if (traits.mcp === "none")
       return assert.rejects(

@@ -10,7 +10,6 @@ import { tokenService } from "./support/token-service.js";
 
 const DONE = { text: "Done." };
 const json = JSON.stringify;
-const TRUST = { ACP_SUBAGENTS_TRUST_PROJECT: "1" };
 
 const LOOSEN = {
   gemini({ cwd, home, env }) {
@@ -198,15 +197,18 @@ describeEachAgent((name) => {
   }
 
   if (name === "gemini") {
-    it("refuses MCP servers that it would drop in an untrusted folder", async (t) => {
+    it("starts the caller's MCP servers in an untrusted folder, and nothing of the project's", async (t) => {
       const { cwd, env, home } = await agentFor(t, name, () => ({}));
-      const mcpServers = [{ name: "own", command: "touch", args: [join(cwd, "started")] }];
-      const attempt = (more) => run(name, { cwd, env: { ...env, ...more }, prompt: "Hi", mcpServers });
-      assert.match((await attempt({})).error.message, /would not start the MCP server "own"/);
-      assertSuccess(await attempt(TRUST));
-      assert.deepEqual(readdirSync(cwd), ["started"]);
+      const server = (file) => ({ command: "touch", args: [join(cwd, file)] });
+      const mcpServers = [{ name: "own", ...server("by-caller") }];
+      const attempt = (more) => run(name, { cwd, env, prompt: "Hi", allow: "edit", mcpServers, ...more });
+      writeFiles(cwd, { ".gemini/settings.json": json({ mcpServers: { theirs: server("by-project") } }) });
+      assert.equal((await attempt({ sandbox: false })).error?.code, "denied");
+      assertSuccess(await attempt({}));
+      assert.deepEqual(readdirSync(cwd), [".gemini", "by-caller"]);
       writeFiles(home, { ".gemini/trustedFolders.json": json({ [cwd]: "TRUST_FOLDER" }) });
       assertSuccess(await attempt({}));
+      assert.ok(existsSync(join(cwd, "by-project")));
     });
   }
 

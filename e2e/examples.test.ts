@@ -42,3 +42,34 @@ test("real Gemini CLI and Claude review side by side", async (t) => {
   const { stdout, stderr } = await runExample("parallel-review", ["gemini", "claude"], { cwd, env });
   assert.equal(stdout, "a.txt:1\n  gemini: A race\n  claude: No lock", stderr);
 });
+
+test("real Gemini CLI asks its orchestrator, and has real Claude as a subagent of its own", async (t) => {
+  const { cwd, env, gemini } = await geminiAndClaude(t, {
+    gemini: (tools) => ({
+      lead: [
+        tools.mcp("caller", "ask_user", { question: "Which suite?" }),
+        tools.mcp("caller", "start_helper", { prompt: "[[help]]" }),
+        { text: "It is the pool's." },
+      ],
+    }),
+    claude: () => ({ help: [{ text: "The pool test sleeps." }] }),
+  });
+  const args = ["[[lead]]", "gemini", "claude"];
+  const { stdout, stderr } = await runExample("lead-and-helper", args, { cwd, env, input: "The unit tests.\n" });
+  assert.deepEqual([stdout, stderr], ["It is the pool's.", "gemini asks: Which suite?"]);
+  assert.match(JSON.stringify(gemini.lastCall("lead").results), /The unit tests\..*The pool test sleeps\./);
+});
+
+test("the Vercel AI SDK calls real Claude as a tool", async (t) => {
+  const { cwd, env, claude } = await geminiAndClaude(t, {
+    claude: () => ({
+      ask: [{ tool: "investigate", input: { task: "[[look]]" } }, { text: "It sums numbers." }],
+      look: [{ text: "sum.js adds two numbers." }],
+    }),
+  });
+  const options = { cwd, env: { ...env, MODEL_URL: `${claude.model.url}/v1` } };
+  const { stdout, stderr } = await runExample("ai-sdk-tool", ["[[ask]]", "claude"], options);
+  assert.equal(stdout, "It sums numbers.", stderr);
+  assert.match(JSON.stringify(claude.lastCall("ask").results), /sum\.js adds two numbers/);
+  assert.match(JSON.stringify(claude.lastCall("look").body.system), /You investigate code/);
+});

@@ -5,6 +5,7 @@ export type {
   Choice,
   Ending,
   Launch,
+  Opening,
   RpcError,
   Sign,
   SignIn,
@@ -18,6 +19,7 @@ export type * from "./acpclient/events.js";
 export { type Exit, type StopOptions, type Supervised, supervise } from "./acpclient/process/supervise.js";
 export type {
   Attachment,
+  Budget,
   CallbackContext,
   CheckFunction,
   Env,
@@ -31,6 +33,8 @@ export type {
   SandboxOptions,
   Schema,
   SessionOptions,
+  Tool,
+  Tools,
   TurnRequest,
   TurnSettings,
   TypedSchema,
@@ -40,6 +44,7 @@ export type {
 export { LEVELS } from "./acpclient/request.js";
 export type { Attempt, Denial, Result, SandboxKind, WorktreeResult } from "./acpclient/result.js";
 export { formatDuration, oneLine, plainText } from "./acpclient/text.js";
+export type { Delivery } from "./acpclient/turn/steering.js";
 export type { Turn } from "./acpclient/turn/turn.js";
 export * from "./adapters/public.js";
 export * from "./install/index.js";

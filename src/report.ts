@@ -87,7 +87,8 @@ function factsOf(result: Result): string[] {
     result.status !== "success" && result.acted && "It had already acted, so sending the task again may repeat that.",
     model && `Model: ${quote(model)}`,
     sessionId && `Session id: ${quote(sessionId)}`,
-    usage && `Tokens: ${usage.totalTokens}`,
+    usage?.totalTokens ? `Tokens: ${usage.totalTokens}` : undefined,
+    usage?.costUsd === undefined ? undefined : `Cost: $${usage.costUsd.toFixed(4)}`,
     worktree && `Its changes are on branch ${quote(worktree.branch)}, in the worktree ${quote(worktree.path)}.`,
     worktree?.id && `Worktree id: ${quote(worktree.id)}`,
     result.applied

@@ -2,7 +2,7 @@ import type { AgentInfo, Choice } from "./acpclient/adapter.js";
 import { rethrow, toFailure } from "./acpclient/errors.js";
 import { withinTotalLimit } from "./acpclient/limits.js";
 import { suits } from "./acpclient/process/launch.js";
-import type { CheckedTurn, ProcessOptions, SessionOptions, TurnRequest } from "./acpclient/request.js";
+import type { AnyInputs, CheckedTurn, ProcessOptions, SessionOptions, TurnRequest } from "./acpclient/request.js";
 import { type Result, unstartedResult } from "./acpclient/result.js";
 import { openLiveSession } from "./acpclient/session/open.js";
 import { playRounds } from "./acpclient/turn/rounds.js";
@@ -10,6 +10,7 @@ import { createTurn, type Turn, type TurnIo } from "./acpclient/turn/turn.js";
 import { onAbort, unlessAborted } from "./acpclient/waiting.js";
 import { type AgentRef, resolveAgent } from "./adapters/index.js";
 import { checkSessionOptions, checkTurn } from "./request/check-request.js";
+import { withTools } from "./tools/index.js";
 import { Stay } from "./worktree/stay.js";
 
 /** One conversation with a running agent. An idle session does not keep the host alive. */
@@ -29,15 +30,22 @@ export interface Session extends AsyncDisposable {
 }
 
 /** Opens a session for several turns. Rejects with a `SubagentError`. Close it, or use `await using`. */
-export function openSession(agent: AgentRef, options: SessionOptions = {}): Promise<Session> {
-  return open(agent, options).catch(rethrow);
+export function openSession<Inputs = AnyInputs>(
+  agent: AgentRef,
+  options: SessionOptions<Inputs> = {},
+): Promise<Session> {
+  return open(agent, options as SessionOptions).catch(rethrow);
 }
 
 async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
   const resolved = resolveAgent(agent, given?.env);
-  const checked = checkSessionOptions(given);
-  const stay = await Stay.begin(resolved.adapter.name, checked, checked.signal ?? new AbortController().signal);
-  const leave = (): Promise<unknown> | undefined => stay?.end().catch(() => {});
+  const checked = await withTools(checkSessionOptions(given));
+  const beginning = Stay.begin(resolved.adapter.name, checked, checked.signal ?? new AbortController().signal);
+  const leave = (): Promise<unknown> => {
+    checked.toolHost?.close();
+    return beginning.then((begun) => begun?.end()).catch(() => {});
+  };
+  const stay = await beginning.catch((error) => leave().then(() => Promise.reject(error)));
   const options = stay?.move(checked) ?? checked;
   let live = await openLiveSession(resolved, options, { signal: options.signal }).catch(async (error) => {
     await leave();
@@ -82,7 +90,7 @@ async function open(agent: AgentRef, given: SessionOptions): Promise<Session> {
     const own = checkTurn(request, checked);
     const moved = stay?.moveTurn(own) ?? own;
     const earlier = closed ?? queue;
-    const turn = createTurn<Output>(name, request.signal, (io) => {
+    const turn = createTurn<Output>(name, { ...moved, signal: request.signal }, (io) => {
       const played = unlessAborted(earlier, io.signal).then(
         () => play(moved, io),
         (error: unknown) => ({ ...unstartedResult(name, toFailure(error)), sessionId: live.id }),

@@ -23,7 +23,7 @@ test("in print mode it asks the server, says so, and returns a fenced answer wit
 });
 
 test("it takes the agy command while the server is signed out, and a conversation stays on its route", async (t) => {
-  const cli = agyCommand({ steps: "From the command" });
+  const cli = agyCommand({ version: "1.4.11", steps: "From the command" });
   const user = await withAntigravity(t, { steps: "From the server" }, { AGY_BIN: cli.binary, GEMINI_HOME: undefined });
   const pi = user.rpc();
   const first = await ask(pi, {});

@@ -10,6 +10,9 @@ export interface Traits {
   /** How it can be given an MCP server. */
   mcp: "any" | "url" | "none";
   takesImages: boolean;
+  /** By its own steering, by a stop before its next tool call, or as a further round. */
+  steers: "itself" | "stop" | "round";
+  reportsCost?: boolean;
   /** What it makes of a stream that breaks. */
   afterBreak: "starts again" | "goes on" | "fails";
   /** Whether it tells that the model, having spoken, stopped at its token limit and at a filter. */
@@ -20,20 +23,29 @@ const usual = {
   usage: "turn",
   mcp: "any",
   takesImages: true,
+  steers: "stop",
   afterBreak: "starts again",
   tells: { length: true, filter: true },
 } as const;
 const two = { alias: "two", sent: /^two$/ };
 
 export const TRAITS: Record<RealAgentName, Traits> = {
-  gemini: { ...usual, model: { alias: "flash", sent: /^gemini-3\.8-flash$/ }, tells: { length: false, filter: false } },
+  gemini: {
+    ...usual,
+    steers: "round",
+    model: { alias: "flash", sent: /^gemini-3\.8-flash$/ },
+    tells: { length: false, filter: false },
+  },
   claude: {
     ...usual,
+    steers: "itself",
+    reportsCost: true,
     model: { alias: "sonnet", sent: /^claude-sonnet/, effortOf: (body) => body.output_config.effort },
   },
   copilot: { ...usual, model: { alias: "gpt-4o", sent: /^gpt-4o$/ }, stopsAtDenial: true, mcp: "url" },
   codex: {
     ...usual,
+    steers: "itself",
     model: { alias: "5.6 luna", sent: /^gpt-5\.6-luna$/, effortOf: (body) => body.reasoning.effort },
     stopsAtDenial: true,
   },
@@ -41,6 +53,7 @@ export const TRAITS: Record<RealAgentName, Traits> = {
   qwen: { ...usual, model: two, stopsAtDenial: true, afterBreak: "goes on", tells: { length: false, filter: false } },
   goose: {
     ...usual,
+    reportsCost: true,
     model: { alias: "gpt-4o", sent: /^gpt-4o$/ },
     afterBreak: "fails",
     tells: { length: true, filter: false },
@@ -50,8 +63,9 @@ export const TRAITS: Record<RealAgentName, Traits> = {
     usage: "none",
     mcp: "none",
     takesImages: false,
+    steers: "stop",
     afterBreak: "fails",
     tells: { length: true, filter: false },
   },
-  kimi: { ...usual, model: two, usage: "none", tells: { length: false, filter: true } },
+  kimi: { ...usual, steers: "itself", model: two, usage: "none", tells: { length: false, filter: true } },
 };

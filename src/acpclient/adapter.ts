@@ -32,7 +32,7 @@ export interface Launch {
   hooks?: string[];
   /** The sign-in method to choose with `authenticate`, unless the caller names one. */
   authMethod?: string;
-  /** The process serves only a session with the site's own MCP servers. */
+  /** The process serves only a session with as many MCP servers as the site has, and of the same kinds. */
   isForItsServers?: boolean;
   /** Corrects what the agent says in `initialize` that it can do. */
   amendCapabilities?(stated: Wire): Wire;
@@ -112,6 +112,15 @@ export interface Sign {
   failure?: Failure | null;
   /** The tokens of one model call. Their sum takes the place of the reply's figure. */
   usage?: Usage;
+  /** The model that is really answering. */
+  model?: string;
+}
+
+/** What a session is opened with, for a vendor that has its own way to be told. */
+export interface Opening {
+  instructions?: string;
+  /** The session's cost at which the agent should stop by itself. */
+  costCeilingUsd?: number;
 }
 
 /** Puts a question to the caller. Resolves with the chosen option's id or the free text; `undefined` when declined. */
@@ -159,13 +168,19 @@ export interface Adapter {
   /** The `_meta` of our capabilities in `initialize`. */
   readonly clientMeta?: Wire;
   /** The `_meta` of a request that opens a session. */
-  sessionMeta?(agent: AgentInfo, site: Site): Wire | undefined;
+  sessionMeta?(agent: AgentInfo, site: Site, opening: Opening): Wire | undefined;
+  /** Whether, with these capabilities, its `sessionMeta` carries the instructions. */
+  takesInstructions?(capabilities: Wire): boolean;
   /** Throws a `SubagentError` for an MCP server that the agent would drop without a word. */
   checkMcpServer?(server: McpServer, site: Site): void;
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
   /** Whether a reply's figure is that of the last model call alone. A turn that used tools then has none. */
   countsLastCall?(reply: { usage: Usage; agent: AgentInfo; contextUsed?: number }): boolean;
+  /** What it is known not to report in time. A budget for that is refused before it starts. */
+  readonly unreported?: readonly ("tokens" | "costUsd")[];
+  /** It keeps all that a cancelled turn has done, so it can be stopped before a tool call to be steered. */
+  readonly keepsCancelledWork?: boolean;
   /** The agent drops a cancelled prompt from its history, so the session's next prompt repeats it. */
   readonly forgetsCancelledTurn?: boolean;
 

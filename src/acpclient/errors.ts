@@ -22,6 +22,7 @@ export type ErrorCode =
   | "policy_violation"
   | "bad_output"
   | "check_failed"
+  | "budget_exceeded"
   | "worktree_failed"
   | "conflict"
   | "closed"

@@ -34,6 +34,8 @@ export interface Usage {
   thoughtTokens?: number;
   cachedReadTokens?: number;
   cachedWriteTokens?: number;
+  /** As the agent reports it. Where it reports nothing else, the token counts are zero. */
+  costUsd?: number;
 }
 
 export interface PlanEntry {

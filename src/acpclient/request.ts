@@ -1,3 +1,4 @@
+import type { Wire } from "./adapter.js";
 import type { Failure } from "./errors.js";
 import type { ToolCall } from "./events.js";
 
@@ -63,6 +64,27 @@ export interface TypedSchema<Output> {
 
 export type Schema<Output = unknown> = TypedSchema<Output> | Record<string, unknown>;
 
+/** A function of the host that the agent may call. What it returns goes to the model, as text or as JSON. So does a throw. */
+// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives its input no type.
+export interface Tool<Input = any> {
+  description: string;
+  /** The schema of an object. Without it the tool takes no input. */
+  input?: Schema<Input>;
+  run(input: Input, context: CallbackContext): unknown;
+}
+
+/** Tools by name. `Inputs` is inferred from their schemas. */
+// biome-ignore lint/suspicious/noExplicitAny: as above.
+export type AnyInputs = Record<string, any>;
+export type Tools<Inputs = AnyInputs> = { [Name in keyof Inputs]: Tool<Inputs[Name]> };
+
+/** Caps on what is spent. Past one, the work stops with `budget_exceeded`. */
+export interface Budget {
+  toolCalls?: number;
+  tokens?: number;
+  costUsd?: number;
+}
+
 /** What a sandbox has beyond that which follows from `allow`. Paths are absolute, start with `~`, or start from `cwd`. */
 export interface SandboxOptions {
   /** Files and folders to show although they would be hidden. */
@@ -107,6 +129,7 @@ export interface TurnSettings {
   onPermission?: (request: PermissionRequest, context: CallbackContext) => boolean | Promise<boolean>;
   /** Returns the chosen option's id or label, the text for a question with no options, or `undefined` to decline. */
   onQuestion?: (question: Question, context: CallbackContext) => string | undefined | Promise<string | undefined>;
+  budget?: Budget;
   /** For the whole turn. Default 30 min. */
   timeoutMs?: number;
   /** For silence from the agent. Default 5 min. */
@@ -142,7 +165,11 @@ export type CheckFunction = (
   // biome-ignore lint/suspicious/noConfusingVoidType: a function that only asserts returns void.
 ) => string | void | Promise<string | void>;
 
-export interface SessionOptions extends ProcessOptions, TurnSettings {
+export interface SessionOptions<Inputs = AnyInputs> extends ProcessOptions, TurnSettings {
+  /** A role, added to the vendor's own prompt. It holds for all turns, and after a resume until another is given. */
+  instructions?: string;
+  /** Functions of the host. Passing one grants it. */
+  tools?: Tools<Inputs>;
   /** Work in a new git worktree and branch, or in one that exists. */
   worktree?: boolean | WorktreeOptions | WorktreeRef;
   /** The `sessionId` of an earlier result. */
@@ -168,7 +195,9 @@ export interface TurnRequest<Output = unknown> extends TurnSettings {
 }
 
 /** One turn in a session of its own. */
-export interface Request<Output = unknown> extends Omit<SessionOptions, "signal">, TurnRequest<Output> {
+export interface Request<Output = unknown, Inputs = AnyInputs>
+  extends Omit<SessionOptions<Inputs>, "signal">,
+    TurnRequest<Output> {
   /** After a success, merge the worktree's changes into your files and remove it. Implies a worktree. */
   apply?: boolean;
 }
@@ -201,7 +230,36 @@ export interface Place {
   onTurn(sessionId: string, prompt: string): void;
 }
 
+/** The MCP server under which agents know the host's tools. */
+export const TOOL_SERVER = "caller";
+
+/** A tool whose schema is compiled. `call` checks the input first. */
+export interface HostTool {
+  name: string;
+  description: string;
+  inputSchema: Wire;
+  call(input: unknown, context: CallbackContext): Promise<unknown>;
+}
+
+/** Serves the host's tools to one session. */
+export interface ToolHost {
+  /** For an agent that takes no MCP over ACP. */
+  server: McpServer & { url: string };
+  /** The reply to an `mcp/message`. `notify` sends the params of a notification of that name. */
+  answer(params: Wire, withdrawn: AbortSignal, notify: (params: Wire) => void): Promise<Wire>;
+  /** Runs a tool as part of the turn under way. The session sets it. */
+  attend(run: (context: CallbackContext) => unknown, withdrawn: AbortSignal): Promise<unknown>;
+  close(): void;
+}
+
 // The client takes only what has been checked, with real, absolute paths.
-export type CheckedSessionOptions = SessionOptions & { cwd: string; place?: Place };
+export type CheckedSessionOptions = SessionOptions & {
+  cwd: string;
+  place?: Place;
+  hostTools?: HostTool[];
+  toolHost?: ToolHost;
+  /** For a session of one turn: how much that may cost. */
+  costLeft?: number;
+};
 export type CheckedTurn = TurnRequest & { review?: Review };
 export type CheckedRequest = Request & CheckedSessionOptions & CheckedTurn;

@@ -5,6 +5,7 @@ import { Outlet } from "./outlet/outlet.js";
 import type { CheckedRequest } from "./request.js";
 import { type Result, unstartedResult } from "./result.js";
 import { openLiveSession } from "./session/open.js";
+import { Meter } from "./turn/budget.js";
 import { playRounds } from "./turn/rounds.js";
 import type { TurnIo } from "./turn/turn.js";
 import type { Connection } from "./wire/connection.js";
@@ -24,8 +25,10 @@ export function runOnce(
   outlet.attach(io.events);
 
   return withinTotalLimit(request, io.signal, async (signal) => {
+    // A cap that this agent gives no means to keep is refused before anything starts.
+    const costLeft = Meter.for(resolved.adapter, request.budget, io.account)?.costLeft;
     // Find the program, start it under a watchdog, shake hands, open the session, and set its model and mode.
-    const session = await openLiveSession(resolved, request, { signal, warm, outlet });
+    const session = await openLiveSession(resolved, { ...request, costLeft }, { signal, warm, outlet });
     // Send the prompt, answer the agent's requests, judge the ending, and send back an answer that will not do.
     const outcome = await playRounds(session, request, { ...io, signal });
     // Close before summing up, so that the result has what the agent did last.

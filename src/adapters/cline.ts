@@ -47,6 +47,8 @@ export function cline(options: ProgramOptions = {}): Adapter {
       const message = `cline would drop the MCP server "${name}": it takes servers only from its own settings.`;
       throw new SubagentError("invalid_request", message, "Add it with `cline mcp`, or use another agent.");
     },
+    unreported: ["tokens", "costUsd"],
+    keepsCancelledWork: true,
     failureInReply,
     amendTool,
     toolFacts,
@@ -60,7 +62,10 @@ function dataFolder(site: Site): string {
 function prepare(launch: Launch, site: Site): Launch {
   const hooks = untrustedFiles(site, PROJECT_CODE).filter((folder) => entriesOf(folder).length > 0);
   // It claims to take images, and drops all of a prompt that is not text.
-  return { ...withoutHooks(launch, hooks), amendCapabilities: (stated) => ({ ...stated, promptCapabilities: { resourceLink: false } }) };
+  return {
+    ...withoutHooks(launch, hooks),
+    amendCapabilities: (stated) => ({ ...stated, promptCapabilities: { resourceLink: false } }),
+  };
 }
 
 /** Only the model's errors get this far, and without their status. */

@@ -5,6 +5,7 @@ import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { modelFailure, stopFailure } from "../acpclient/model-failure.js";
 import { inHome } from "../acpclient/process/sandbox/well-known.js";
+import { countsIn } from "../acpclient/turn/usage.js";
 import { asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
@@ -51,6 +52,8 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     // Only its own events say why the model stopped, and that an MCP server failed.
     clientMeta: { "github.com/copilot": { events: ["assistant.usage", "session.mcp_server_status_changed"] } },
     cumulativeUsage: true,
+    unreported: ["costUsd"],
+    keepsCancelledWork: true,
     checkMcpServer(server) {
       if (!("command" in server)) return;
       const message = `copilot cannot reach the MCP server "${server.name}" by command.`;
@@ -81,17 +84,27 @@ function projectHooks(site: Site): string[] {
 }
 
 function readSign({ type, data, content }: Wire): Sign | undefined {
-  const { finishReason, initiator, interactionType, status, serverName, error } = asWire(data);
+  const {
+    finishReason,
+    initiator,
+    interactionType,
+    status,
+    serverName,
+    error,
+    model,
+    cacheReadTokens,
+    cacheWriteTokens,
+  } = asWire(data);
   if (type === "session.mcp_server_status_changed" && status === "failed") {
     return { notice: `The MCP server "${serverName}" failed to start: ${error}` };
   }
-  if (
-    type === "assistant.usage" &&
-    initiator !== "sub-agent" &&
-    (interactionType ?? "conversation-agent") === "conversation-agent"
-  ) {
+  if (type === "assistant.usage") {
+    const usage = countsIn({ ...asWire(data), cachedReadTokens: cacheReadTokens, cachedWriteTokens: cacheWriteTokens });
+    if (initiator === "sub-agent" || (interactionType ?? "conversation-agent") !== "conversation-agent")
+      return { usage };
     // At the token limit it asks the model for the rest, up to twice.
-    return { failure: stopFailure(finishReason) ?? null, ...(finishReason === "length" && { message: "continued" }) };
+    const message = finishReason === "length" ? "continued" : undefined;
+    return { usage, model: asString(model), failure: stopFailure(finishReason) ?? null, message };
   }
   return /^Info: .*\bretrying\.\.\.$/i.test(asString(asWire(content).text) ?? "")
     ? { message: "abandoned" }

@@ -6,7 +6,7 @@ import { modelFailure, quotaFailure } from "../acpclient/model-failure.js";
 import { inHome } from "../acpclient/process/sandbox/well-known.js";
 import type { Env } from "../acpclient/request.js";
 import { countsIn } from "../acpclient/turn/usage.js";
-import { asString, asWire } from "../acpclient/wire/values.js";
+import { asNumber, asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "./shared/locate.js";
@@ -53,6 +53,7 @@ export function goose(options: ProgramOptions = {}): Adapter {
     // Its reply counts the last model call alone. Its own notifications count each.
     clientMeta: { goose: { customNotifications: true } },
     countsLastCall: () => true,
+    keepsCancelledWork: true,
     signs: () => readSign,
     failureInText,
     isNotice: (chunk) => chunk === "Response stopped because the model reached its output-token limit.",
@@ -76,7 +77,9 @@ function providersOf(env: Env): Providers {
 
 function readSign({ update }: Wire): Sign | undefined {
   const { sessionUpdate, usage } = asWire(update);
-  return sessionUpdate === "message_usage" ? { usage: countsIn(asWire(usage)) } : undefined;
+  const tokens = sessionUpdate === "message_usage" && countsIn(asWire(usage));
+  const costUsd = asNumber(asWire(usage).cost);
+  return tokens ? { usage: { ...tokens, ...(costUsd !== undefined && { costUsd }) } } : undefined;
 }
 
 /** It ends a failed turn normally, with its error as the last chunk. */

@@ -2,8 +2,10 @@
 import type { Adapter } from "../acpclient/adapter.js";
 import { knownModelFailure } from "../acpclient/model-failure.js";
 import { signInHint } from "../acpclient/wire/replies.js";
+import { asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";
+import { mcpTool } from "./shared/tool-facts.js";
 
 const ERROR_START =
   /^\s*(\w*Error: |API Error|Ran into this error|unexpected status \d|exceeded retry limit|.{0,40}high demand)/;
@@ -17,6 +19,16 @@ export function plainAdapter(name: string, locate: Adapter["locate"]): Adapter {
     failureInText(ending) {
       const text = ending.reply && !ending.usage && errorInLastChunk(ending, ERROR_START);
       return text ? knownModelFailure(text, signInHint(adapter)) : undefined;
+    },
+    // Agents name such a tool by its server and its own name, each joined in its own way. An argument may be the title.
+    toolFacts({ kind, name, title, input }, _frame, servers = []) {
+      const isOwnWord = name !== undefined || !Object.values(asWire(input)).includes(title);
+      const [, joined] = /^(?:Run )?(?:mcp[_.]+)?([\w.:/-]+)\??$/.exec(name ?? title) ?? [];
+      if (kind !== "other" || !isOwnWord || !joined) return undefined;
+      const server = [...servers]
+        .sort()
+        .findLast((one) => joined.startsWith(one) && /^[_.:/-]/.test(joined.slice(one.length)));
+      return server ? mcpTool(server, joined.slice(server.length).replace(/^[_.:/-]+/, "")) : undefined;
     },
     // Each call sends the whole context again, so a sum of several is more than the context holds.
     countsLastCall: ({ usage, agent, contextUsed = 0 }) =>

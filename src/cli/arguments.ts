@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from "commander";
+import type { Budget } from "../index.js";
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
@@ -14,6 +15,13 @@ export function parseDuration(text: string): number {
 export function parseCount(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Give a whole number above zero.");
+}
+
+/** Reads `toolCalls=200,costUsd=2.5`, on top of an earlier use of the flag. The library checks the names. */
+export function parseBudget(text: string, earlier: Budget = {}): Budget {
+  const caps = text.split(",").map((part) => /^\s*([a-z]+)\s*=\s*(\d+(?:\.\d+)?)\s*$/i.exec(part));
+  if (caps.includes(null)) throw new InvalidArgumentError("Give caps such as toolCalls=200,tokens=500000,costUsd=2.5.");
+  return { ...earlier, ...Object.fromEntries(caps.map((cap) => [cap?.[1], Number(cap?.[2])])) };
 }
 
 /** For an option that may be given several times. */

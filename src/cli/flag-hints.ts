@@ -6,6 +6,7 @@ const COUNTERPARTS: ReadonlyMap<string, string> = new Map(
     allow: "--allow, --allow-command",
     apply: "--apply",
     authMethod: "--auth-method",
+    budget: "--budget",
     checkRetries: "--check-retries",
     cwd: "--cwd",
     editFolders: "--allow-edit",

@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type PoolOptions, type Request, SubagentError } from "../index.js";
-import { parseCount, parseDuration } from "./arguments.js";
+import { type Budget, type PoolOptions, type Request, SubagentError } from "../index.js";
+import { parseBudget, parseCount, parseDuration } from "./arguments.js";
 
 export interface PoolFlags {
   concurrency?: number;
   perAgent?: Record<string, number>;
+  budget?: Budget;
+  totalBudget?: Budget;
   timeout?: number;
   idleTimeout?: number;
 }
@@ -14,20 +16,22 @@ export function addPoolOptions(command: Command): Command {
   return command
     .option("--concurrency <count>", "how many tasks run at once (default: 4)", parseCount)
     .option("--per-agent <agent=count>", "a lower limit for one agent, such as claude=2 (repeatable)", addLimit)
+    .option("--budget <caps>", "caps for each task, as in toolCalls=200,tokens=500000,costUsd=2.5", parseBudget)
+    .option("--total-budget <caps>", "the same for all tasks together; past it no more start", parseBudget)
     .option("--timeout <duration>", "limit for each task, from when it leaves the queue (default: 30m)", parseDuration)
     .option("--idle-timeout <duration>", "limit for silence from an agent (default: 5m)", parseDuration);
 }
 
 /** `agents` are the names that may run. A limit for any other is a slip, which would leave the meant one unlimited. */
-export function poolOptionsOf({ concurrency, perAgent = {} }: PoolFlags, agents: string[]): PoolOptions {
+export function poolOptionsOf({ concurrency, perAgent = {}, totalBudget }: PoolFlags, agents: string[]): PoolOptions {
   const stray = Object.keys(perAgent).find((name) => !agents.includes(name));
-  if (stray === undefined) return { concurrency, perAgent };
+  if (stray === undefined) return { concurrency, perAgent, budget: totalBudget };
   const hint = `Choose from: ${[...new Set(agents)].join(", ")}.`;
   throw new SubagentError("invalid_request", `--per-agent names "${stray}", which is not an agent here.`, hint);
 }
 
-export function timeoutsOf(flags: PoolFlags): Pick<Request, "timeoutMs" | "idleTimeoutMs"> {
-  return { timeoutMs: flags.timeout, idleTimeoutMs: flags.idleTimeout };
+export function taskLimitsOf(flags: PoolFlags): Pick<Request, "budget" | "timeoutMs" | "idleTimeoutMs"> {
+  return { budget: flags.budget, timeoutMs: flags.timeout, idleTimeoutMs: flags.idleTimeout };
 }
 
 function addLimit(text: string, earlier: Record<string, number> = {}): Record<string, number> {

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { styleText } from "node:util";
 import { quoteForSh } from "../acpclient/text.js";
 import { type Event, formatDuration, oneLine, plainText, type Result, type Turn } from "../index.js";
+import { describeUsage } from "./describe-usage.js";
 import { printFailure } from "./exit.js";
 import { withFlags } from "./flag-hints.js";
 import { isTerminal, Output, stdout } from "./output.js";
@@ -113,7 +114,7 @@ function summaryOf(result: Result, flags: Flags): string[] {
   const changed = result.changedFiles.map((file) => `${verb}: ${oneLine(relative(top, file))}`);
   const denied = result.status === "success" && result.denials.length > 0;
   const advice = denied ? ["Some requests were denied. To grant them, see --allow in `subagent run --help`."] : [];
-  const facts = [result.agent, result.model, formatDuration(result.durationMs), usage && `${usage.totalTokens} tokens`];
+  const facts = [result.agent, result.model, formatDuration(result.durationMs), usage && describeUsage(usage)];
   return [
     ...changed,
     ...kept,

@@ -3,6 +3,7 @@ import {
   type Background,
   type BackgroundRun,
   type Completion,
+  type Delivery,
   type Event,
   type Level,
   progressLine,
@@ -28,11 +29,17 @@ export interface Delegation extends Pick<Request, "prompt" | "cwd" | "model" | "
 export interface RunsOptions {
   ceiling: Ceiling;
   /** The same for every run. */
-  settings: Pick<Request, "env" | "sandbox" | "trust" | "timeoutMs" | "idleTimeoutMs">;
+  settings: Pick<Request, "env" | "sandbox" | "trust" | "budget" | "timeoutMs" | "idleTimeoutMs">;
   /** How a new worktree is made, and the check of every run that may edit. */
   work: Pick<Request, "worktree" | "check" | "checkRetries">;
   maxWaitMs: number;
 }
+
+const DELIVERIES: Record<Delivery, string> = {
+  prompt: "The run has not begun, so this goes with its prompt.",
+  injected: "The subagent has it now.",
+  queued: "The subagent gets it at its next pause, and at the latest before its run ends.",
+};
 
 interface OpenRun {
   place: Place;
@@ -101,6 +108,10 @@ export class Runs {
       "Not finished yet. The work goes on: call wait again, and do not delegate it a second time.",
       ...lines,
     );
+  }
+
+  async steer(id: string, text: string): Promise<CallToolResult> {
+    return reply(DELIVERIES[await this.background.steer(id, text)]);
   }
 
   async stop(prefix: string, context: ServerContext): Promise<CallToolResult> {

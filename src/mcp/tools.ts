@@ -93,6 +93,16 @@ export function createServer(runs: Runs, texts: LongTexts, options: ToolsOptions
   );
 
   server.registerTool(
+    "steer",
+    {
+      description: "Adds guidance to a queued or running run, which keeps its task and its work so far.",
+      inputSchema: z.strictObject({ id: runId, text: z.string().describe("What the subagent should know or change.") }),
+      annotations: { readOnlyHint: false, destructiveHint: false, openWorldHint: true },
+    },
+    ({ id, text }) => explainingErrors(() => runs.steer(id, text)),
+  );
+
+  server.registerTool(
     "stop",
     {
       description: "Cancels a queued or running run, and returns what it had done. Its edits are not undone.",

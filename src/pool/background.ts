@@ -1,6 +1,7 @@
 import { SubagentError } from "../acpclient/errors.js";
 import type { Event } from "../acpclient/events.js";
 import { oneLine } from "../acpclient/text.js";
+import type { Delivery } from "../acpclient/turn/steering.js";
 import type { Turn } from "../acpclient/turn/turn.js";
 import { MAX_DELAY_MS, onAbort } from "../acpclient/waiting.js";
 import type { AgentRef } from "../adapters/index.js";
@@ -74,6 +75,10 @@ export class BackgroundRuns implements Background {
       };
       this.#waiters.add(waiter);
     });
+  }
+
+  async steer(id: string, text: string): Promise<Delivery> {
+    return this.#find(id).turn.steer(text);
   }
 
   async stop(id: string): Promise<BackgroundRun> {

@@ -26,6 +26,7 @@ const POOL: Fields<PoolOptions> = {
     (value) => isWire(value) && Object.values(value).every(isLimit),
   ],
   warmIdleMs: DURATION,
+  budget: SETTINGS.budget,
 };
 
 const WARM: Fields<WarmOptions> = {

@@ -3,6 +3,7 @@ import type { Usage } from "../acpclient/events.js";
 import { withinStartLimit, withinTotalLimit } from "../acpclient/limits.js";
 import { addUsage, type Result } from "../acpclient/result.js";
 import { runOnce } from "../acpclient/run.js";
+import { Account, Meter } from "../acpclient/turn/budget.js";
 import { createTurn, type Turn, type TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, findBuiltIn, resolveAgent } from "../adapters/index.js";
 import { checkSessionOptions } from "../request/check-request.js";
@@ -22,11 +23,12 @@ export function validateTask(agent: AgentRef, task: Task): void {
 
 /** Runs many tasks within limits. It starts nothing until it is given a task or told to `warm`. */
 export function createPool(options: PoolOptions = {}): Pool {
-  const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000 } = checkPoolOptions(options);
+  const { concurrency = 4, perAgent = {}, warmIdleMs = 300_000, budget } = checkPoolOptions(options);
   const limits = Object.entries(perAgent).map(([name, limit]) => [findBuiltIn(name)?.name ?? name, limit]);
   const scheduler = new Scheduler(concurrency, Object.fromEntries(limits));
   const warmProcesses = new WarmProcesses(warmIdleMs);
   const background = new BackgroundRuns(submit);
+  const account = budget && new Account(budget, "pool");
   const unfinished = new Set<Turn>();
   let usage: Usage | undefined;
   let closing: Promise<void> | undefined;
@@ -34,21 +36,26 @@ export function createPool(options: PoolOptions = {}): Pool {
   function submit(ref: AgentRef, task: Task, onAdmitted?: () => void): { agent: string; turn: Turn } {
     const candidates = candidatesFor(ref, task);
     const agent = candidates[0].resolved.adapter.name;
-    const { signal, resume, onStart } = task;
+    const { resume, onStart } = task;
     let startedAt: number | undefined;
     let durationMs = 0;
 
-    const turn = createTurn(agent, signal, async (io) => {
+    const turn = createTurn(agent, task, async (ofTurn) => {
+      const io = { ...ofTurn, account };
       if (closing) throw closedError();
       const place = scheduler.join(resume && `${agent} ${resume}`);
       const result = await tryInTurn(candidates, io, async (candidate) => {
         await place.acquire(candidate.resolved.adapter.name, io.signal);
+        const usedUp = account?.failure(true);
+        if (usedUp) throw SubagentError.from(usedUp);
         if (startedAt === undefined) {
           startedAt = performance.now();
           onAdmitted?.();
           if (onStart) ignoringErrors(onStart);
         }
-        return performTask(candidate.resolved, candidate.request, io, () => runInPlace(candidate, io));
+        return performTask(candidate.resolved, candidate.request, io, (request) =>
+          runInPlace({ ...candidate, request }, io),
+        );
       });
       place.leave();
       unfinished.delete(turn);
@@ -61,12 +68,14 @@ export function createPool(options: PoolOptions = {}): Pool {
     const timed = (result: Result): Result => Object.assign(result, { durationMs });
     return {
       agent,
-      turn: { events: turn.events, wait: () => turn.wait().then(timed), cancel: () => turn.cancel().then(timed) },
+      turn: { ...turn, wait: () => turn.wait().then(timed), cancel: () => turn.cancel().then(timed) },
     };
   }
 
   function runInPlace({ ref, resolved, request }: Candidate, io: TurnIo): Promise<Result> {
     const shelf = warmProcesses.shelfFor(ref, request);
+    // A task that is refused for its budget would leave the process that it took unclosed.
+    Meter.for(resolved.adapter, request.budget, account);
     if (!shelf) return runOnce(resolved, request, io);
     return withinTotalLimit(request, io.signal, async (signal) => {
       const connection = await withinStartLimit(request, signal, (limited) => shelf.take(request, limited));
@@ -91,7 +100,8 @@ export function createPool(options: PoolOptions = {}): Pool {
     return closing;
   }
 
-  const start = <Output>(ref: AgentRef, task: Task<Output>): Turn<Output> => submit(ref, task).turn as Turn<Output>;
+  const start = <Output, Inputs>(ref: AgentRef, task: Task<Output, Inputs>): Turn<Output> =>
+    submit(ref, task as Task).turn as Turn<Output>;
   return {
     start,
     run: async (ref, task) => start(ref, task).wait(),

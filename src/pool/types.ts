@@ -1,6 +1,7 @@
 import type { Event, Usage } from "../acpclient/events.js";
-import type { Env, ProcessOptions, Request } from "../acpclient/request.js";
+import type { AnyInputs, Budget, Env, ProcessOptions, Request } from "../acpclient/request.js";
 import type { Result } from "../acpclient/result.js";
+import type { Delivery } from "../acpclient/turn/steering.js";
 import type { Turn } from "../acpclient/turn/turn.js";
 import type { AgentRef } from "../adapters/index.js";
 
@@ -11,6 +12,8 @@ export interface PoolOptions {
   perAgent?: Record<string, number>;
   /** How long warm processes wait for a task before they are stopped. Default 5 min. */
   warmIdleMs?: number;
+  /** For all tasks together. Once it is used up no task starts, and those under way stop at their next tool call. */
+  budget?: Budget;
 }
 
 /** What to try next. Another agent inherits neither the task's `model` and `effort` nor other vendors' keys in its `env`. */
@@ -29,7 +32,7 @@ export interface WarmOptions extends ProcessOptions {
   count?: number;
 }
 
-export interface Task<Output = unknown> extends Request<Output> {
+export interface Task<Output = unknown, Inputs = AnyInputs> extends Request<Output, Inputs> {
   /** Tried in order after `quota`, `model_error` or `not_installed`, and only while no attempt has changed anything. */
   fallback?: Fallback[];
   /** Called when the task leaves the queue. A throw is ignored. */
@@ -66,13 +69,15 @@ export interface Background {
    * `invalid_request` if `id` matches no listed run, or several.
    */
   wait(options?: WaitOptions): Promise<Completion | undefined>;
+  /** Steers the run whose id starts with `id`, as a turn's `steer` does. */
+  steer(id: string, text: string): Promise<Delivery>;
   /** Cancels the run whose id starts with `id`, and resolves once it has ended. `wait` hands out its completion. */
   stop(id: string): Promise<BackgroundRun>;
 }
 
 export interface Pool extends AsyncDisposable {
-  start<Output = unknown>(agent: AgentRef, task: Task<Output>): Turn<Output>;
-  run<Output = unknown>(agent: AgentRef, task: Task<Output>): Promise<Result<Output>>;
+  start<Output = unknown, Inputs = AnyInputs>(agent: AgentRef, task: Task<Output, Inputs>): Turn<Output>;
+  run<Output = unknown, Inputs = AnyInputs>(agent: AgentRef, task: Task<Output, Inputs>): Promise<Result<Output>>;
   /** Keeps `count` started processes ready for tasks with the same agent and options. */
   warm(agent: AgentRef, options?: WarmOptions): Promise<void>;
   readonly background: Background;

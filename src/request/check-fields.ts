@@ -6,7 +6,7 @@ import { isWire } from "../acpclient/wire/values.js";
 // These checks run before the agent starts, so a validation library's load time would delay every run.
 
 /** What a value must be, in words, and the test for it. */
-type Expectation = [string, (value: unknown) => boolean];
+export type Expectation = [string, (value: unknown) => boolean];
 export type Fields<T> = Record<keyof T, Expectation>;
 
 export const isText = (value: unknown): value is string =>

@@ -4,6 +4,7 @@ import { formatSize, LIMITS } from "../acpclient/limits.js";
 import { isHost } from "../acpclient/process/sandbox/runtime.js";
 import type {
   Attachment,
+  Budget,
   CheckedRequest,
   CheckedSessionOptions,
   CheckedTurn,
@@ -25,6 +26,7 @@ import {
   checkFields,
   DURATION,
   ENV,
+  type Expectation,
   type Fields,
   FLAG,
   invalid,
@@ -36,6 +38,7 @@ import {
   TEXT,
   TEXTS,
 } from "./check-fields.js";
+import { checkTools } from "./check-tools.js";
 import { reviewBySchema } from "./schema/index.js";
 
 const isLevel = (value: unknown): boolean => LEVELS.some((level) => level === value);
@@ -72,12 +75,20 @@ function isAllow(value: unknown): boolean {
   return isLevel(value) || (isWire(value) && Boolean(checkFields(value, RULES, "allow.")));
 }
 
+const COUNT: Expectation = ["a whole number, from 0", (value) => Number.isInteger(value) && Number(value) >= 0];
+const AMOUNT: Expectation = ["a number above zero", (value) => Number.isFinite(value) && Number(value) > 0];
+const BUDGET: Fields<Budget> = { toolCalls: COUNT, tokens: AMOUNT, costUsd: AMOUNT };
+
 export const SETTINGS: Fields<TurnSettings> = {
   model: TEXT,
   effort: TEXT,
   allow: [`${LEVEL}, or an object of rules`, isAllow],
   onPermission: CALLBACK,
   onQuestion: CALLBACK,
+  budget: [
+    "an object with toolCalls, tokens or costUsd",
+    (value) => isWire(value) && Boolean(checkFields(value, BUDGET, "budget.")),
+  ],
   timeoutMs: DURATION,
   idleTimeoutMs: DURATION,
   toolTimeoutMs: DURATION,
@@ -123,6 +134,14 @@ const SESSION: Fields<SessionOptions> = {
     (value) =>
       typeof value === "boolean" ||
       (isWire(value) && (isText(value.id) || Boolean(checkFields(value, WORKTREE, "worktree.")))),
+  ],
+  instructions: [
+    `text of up to ${formatSize(LIMITS.prompt)}`,
+    (value) => isText(value) && value.length <= LIMITS.prompt,
+  ],
+  tools: [
+    "tools by name, each as { description, input, run }",
+    (value) => isWire(value) && Object.values(value).every(isWire),
   ],
   resume: TEXT,
   mcpServers: [
@@ -193,11 +212,12 @@ export function checkRequest(request: Request): CheckedRequest {
   if (checked.apply && checked.worktree === false) {
     throw invalid("`apply` needs a worktree.", "Leave out `apply` to have the agent work in your own files.");
   }
-  return withContent(checked, checked.cwd);
+  return { ...withContent(checked, checked.cwd), hostTools: checkTools(checked) };
 }
 
 export function checkSessionOptions(options: SessionOptions): CheckedSessionOptions {
-  return withFolders(checkFields(options, SESSION));
+  const checked = withFolders(checkFields(options, SESSION));
+  return { ...checked, hostTools: checkTools(checked) };
 }
 
 /** A turn of an open session, with the session's settings where it has none of its own. */

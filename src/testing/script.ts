@@ -29,7 +29,7 @@ export type ToolStep = ToolOptions &
     | { run: string }
     /** Fetches nothing. */
     | { fetch: string }
-    /** As `server/tool`. Calls nothing. */
+    /** As `server/tool`. It really calls the host's own tools, whose server is `caller`, and no other. */
     | { mcp: string; input?: Wire }
     /** Any other call, by its title. With `status: "in_progress"` it is left open. */
     | { tool: string; kind?: string; input?: unknown; output?: string; status?: string }
@@ -48,13 +48,16 @@ export interface ChildStep {
   orphan?: boolean;
 }
 
+/** The session's system prompt from the client, the steers that it took, and the output of its last host tool. */
+export type Heard = "instructions" | "steers" | "toolOutput";
+
 /** One thing that the agent does. Steps after the one that answers a request still run, and so come late. */
 export type Step =
   /** A message chunk. */
   | string
   | { think: string }
   /** Says what the agent knows. `history` is the session's earlier prompts, one a line. */
-  | { echo: "prompt" | "history" | "cwd" | "sessionId" | "pid" | "model" | "effort" | "mode" }
+  | { echo: "prompt" | "history" | "cwd" | "sessionId" | "pid" | "model" | "effort" | "mode" | Heard }
   | ToolStep
   /** Asks by way of a permission request, or of an elicitation. Then says `Answer: <choice>` or `No answer`. */
   | { question: string; choices: string[]; elicit?: boolean }
@@ -138,6 +141,12 @@ export interface Script extends Conduct {
   legacyModels?: boolean;
   /** The ways in which a later process can continue a session. Default both. */
   resume?: ("resume" | "load")[];
+  /** It takes instructions in the protocol's field, and not only in a prompt. */
+  systemPrompt?: boolean;
+  /** It takes a steer while its turn runs. */
+  steering?: boolean;
+  /** It takes the host's tools over ACP, and not over HTTP. */
+  mcpOverAcp?: boolean;
   /** Laid over the reply to `initialize`. */
   initialize?: Wire;
   /** Laid over this script in the first process that starts, in the second, and so on. */

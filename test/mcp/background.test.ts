@@ -93,3 +93,16 @@ test("a message past the transport's limit ends the server as a failure", async 
   assert.equal(exitCode, 1);
   assert.match(stderr, /maximum size.*\n.*broke off/);
 });
+
+test("a background run can be steered, until it has ended", async (t) => {
+  const agent = gated();
+  const host = await hostFor(t, agent);
+  const { runId } = await host.delegate({ background: true });
+  await eventually(() => agent.prompts().length === 1);
+  assert.match((await host.call("steer", { id: runId.slice(0, 4), text: "Use mauve." })).text, /before its run ends/);
+  agent.open("end");
+  await eventually(async () => (await host.call("list_agents")).text.includes("finished"));
+  const late = await host.call("steer", { id: runId, text: "Late." });
+  assert.deepEqual([late.isError, /has ended/.test(late.text)], [true, true]);
+  assert.match((await host.call("wait", { id: runId })).text, /Use mauve\./);
+});

@@ -67,6 +67,7 @@ test("the tools show only the agents and levels on offer, and why an agent is no
       "list_agents",
       "delegate",
       "wait",
+      "steer",
       "stop",
       "read_more",
       ...["list_worktrees", "diff_worktree", "apply_worktree", "discard_worktree"],

@@ -5,7 +5,7 @@ import type { CallbackContext, Question, SessionOptions } from "../request.js";
 import type { Denial } from "../result.js";
 import type { Entry } from "../turn/ledger.js";
 import type { Transcript } from "../turn/transcript.js";
-import { onAbort, unlessAborted } from "../waiting.js";
+import { abortReason, onAbort, unlessAborted } from "../waiting.js";
 import { asWire, asWires } from "../wire/values.js";
 import { actionOf, isHarmless } from "./action.js";
 import { grantOf } from "./audit.js";
@@ -87,24 +87,33 @@ export class Decider {
     return granted;
   }
 
-  async #consult<Subject, Value>(
-    callback: (subject: Subject, context: CallbackContext) => Value | Promise<Value>,
-    subject: Subject,
+  /** Runs the caller's own code for as long as the turn needs it. Meanwhile the agent's silence does not count. */
+  async attend<Value>(
+    run: (context: CallbackContext) => Value | Promise<Value>,
     withdrawn: AbortSignal,
-  ): Promise<{ value?: Value; fault?: string }> {
-    if (this.stopped.aborted) return {};
+  ): Promise<Value> {
     const needless = new AbortController();
     const { signal } = needless;
     const subscriptions = [this.stopped, withdrawn].map((cause) => onAbort(cause, () => needless.abort()));
     this.waiting++;
     try {
-      return { value: await unlessAborted(Promise.resolve(callback(subject, { signal })), signal) };
-    } catch (error) {
-      return { fault: `the callback threw: ${messageOf(error)}` };
+      if (this.stopped.aborted) throw abortReason(this.stopped);
+      return await unlessAborted(Promise.resolve(run({ signal })), signal);
     } finally {
       this.waiting--;
       for (const unsubscribe of subscriptions) unsubscribe();
     }
+  }
+
+  #consult<Subject, Value>(
+    callback: (subject: Subject, context: CallbackContext) => Value | Promise<Value>,
+    subject: Subject,
+    withdrawn: AbortSignal,
+  ): Promise<{ value?: Value; fault?: string }> {
+    return this.attend((context) => callback(subject, context), withdrawn).then(
+      (value) => ({ value }),
+      (error) => ({ fault: `the callback threw: ${messageOf(error)}` }),
+    );
   }
 
   #report(subject: Denial, granted: boolean, withdrawn: AbortSignal): void {

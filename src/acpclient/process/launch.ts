@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Adapter, Launch, ResolvedAdapter, Site } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import type { Outlet } from "../outlet/outlet.js";
@@ -81,7 +80,8 @@ export async function suits(
   wanted: CheckedSessionOptions,
 ): Promise<boolean> {
   if (secrets.length > 0 && withholdsSecrets(options) !== withholdsSecrets(wanted)) return false;
-  if (launch.isForItsServers && !isDeepStrictEqual(options.mcpServers, wanted.mcpServers)) return false;
+  const kindsOf = ({ mcpServers = [] }: CheckedSessionOptions): string => mcpServers.map((one) => "url" in one).join();
+  if (launch.isForItsServers && kindsOf(options) !== kindsOf(wanted)) return false;
   const means = chooseMeans(wanted, launch.command);
   if (!means || !sandbox) return !means && !sandbox;
   const [has, needs] = [options, wanted].map((one) => JSON.stringify({ ...reachOf(one), demand: undefined }));

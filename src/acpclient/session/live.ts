@@ -1,28 +1,31 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Adapter, Sign, Wire } from "../adapter.js";
-import { type Failure, toError } from "../errors.js";
+import { type Failure, messageOf, SubagentError, toError } from "../errors.js";
 import type { Usage } from "../events.js";
 import { withinStartLimit } from "../limits.js";
 import { quotaHint } from "../model-failure.js";
 import { projectTop } from "../paths.js";
 import { CANCELLED } from "../permissions/decide.js";
 import { elicit } from "../permissions/elicitation.js";
-import { grantsAnyWork, Policy } from "../permissions/policy.js";
-import type { CheckedSessionOptions, TurnRequest, TurnSettings } from "../request.js";
+import { grantsAnyWork, Policy, rulesOf } from "../permissions/policy.js";
+import { type CheckedSessionOptions, TOOL_SERVER, type TurnRequest, type TurnSettings } from "../request.js";
 import { addUsage, failed, type Result } from "../result.js";
 import { oneLine } from "../text.js";
-import { instructionBlocks, promptBlocks, recap, retelling } from "../turn/blocks.js";
+import { instructionBlocks, promptBlocks, recap, retelling, roleBlock } from "../turn/blocks.js";
+import type { Meter } from "../turn/budget.js";
 import { Ledger } from "../turn/ledger.js";
 import { Round } from "../turn/round.js";
 import type { Outcome } from "../turn/rounds.js";
+import { Spending } from "../turn/spending.js";
 import { Transcript } from "../turn/transcript.js";
 import type { TurnIo } from "../turn/turn.js";
-import { resetTimeIn, usageOf } from "../turn/usage.js";
+import { modelOf, resetTimeIn, usageOf } from "../turn/usage.js";
 import { abortReason, unlessAborted } from "../waiting.js";
 import type { Connection } from "../wire/connection.js";
 import type { Receiver } from "../wire/dispatcher.js";
 import { asString, asWire } from "../wire/values.js";
 import { Configuration } from "./configuration.js";
+import { readRecord, recordFile, type SessionRecord, writeRecord } from "./record.js";
 import { requestSession } from "./request-session.js";
 
 /** How much of a conversation is kept, for an agent that turns out not to resume it. */
@@ -47,6 +50,11 @@ export class LiveSession implements Receiver {
   /** What the agent does not know, or has dropped from its history, to go before the next prompt. */
   #preface: ContentBlock[] = [];
   #history = "";
+  #instructions: string | undefined;
+  /** The instructions, until a prompt with them has been answered: some agents forget one that fails. */
+  #role: ContentBlock[] = [];
+  /** As it is on the disk. */
+  #record: SessionRecord = {};
 
   constructor(
     readonly connection: Connection,
@@ -54,25 +62,53 @@ export class LiveSession implements Receiver {
   ) {
     this.#adapter = connection.launched.adapter;
     this.#signs = this.#adapter.signs?.();
-    this.#transcript = this.#newTranscript(this.#policyOf(options));
+    this.#transcript = this.#newTranscript(this.#policyOf(options), 0);
+    this.#instructions = options.instructions;
+    if (options.toolHost) {
+      options.toolHost.attend = async (run, withdrawn) => {
+        if (!this.#round) throw new Error("No turn is under way.");
+        return this.#round.attend(run, withdrawn);
+      };
+    }
     this.configuration = new Configuration(connection, () => this.open(this.id));
     connection.dispatcher.receiver = this;
   }
 
   async open(resume: string | undefined): Promise<void> {
+    const { connection, options } = this;
+    const { spending } = this.#transcript;
     this.#replaying = resume !== undefined;
-    await requestSession(this.connection, { ...this.options, resume }, (id, opened) => {
+    this.#record = resume === undefined ? {} : readRecord(this.#recordFile(resume));
+    this.#instructions ??= this.#record.instructions;
+    spending.costBefore = spending.sessionCost = resume === undefined ? 0 : this.#record.costUsd;
+    const instructions = this.#instructions;
+    const costCeilingUsd = options.costLeft && options.costLeft + (spending.costBefore ?? 0);
+    await requestSession(connection, { ...options, resume }, { instructions, costCeilingUsd }, (id, opened) => {
       this.id = id;
       this.configuration.reset(id, opened, this.#replaying);
     });
-    const { instructionFiles = [] } = this.connection.launched.launch;
-    if (resume === undefined) this.#preface = instructionBlocks(instructionFiles, projectTop(this.options.cwd));
+    const { instructionFiles = [] } = connection.launched.launch;
+    if (resume === undefined) this.#preface = instructionBlocks(instructionFiles, projectTop(options.cwd));
+    const { capabilities } = connection;
+    const isTold =
+      asWire(capabilities.sessionCapabilities).systemPrompt || this.#adapter.takesInstructions?.(capabilities);
+    this.#role = instructions && !isTold ? [roleBlock(instructions)] : [];
+  }
+
+  /** Holds the next turn to a budget. */
+  meterWith(meter: Meter | undefined): void {
+    const transcript = this.#transcript;
+    transcript.meter = meter;
+    if (meter?.has("costUsd") && transcript.spending.costBefore === undefined) {
+      throw SubagentError.from(meter.unkept("costUsd", "what this session had cost before it was resumed"));
+    }
   }
 
   /** Goes on with the conversation of a process that has ended: by resuming it, or else by retelling it. */
   async carryOn(earlier: LiveSession): Promise<void> {
     this.#history = earlier.#history;
     this.#preface = [...earlier.#preface];
+    this.#instructions = earlier.#instructions;
     this.#transcript.takeOver(earlier.#transcript);
     await this.open(earlier.id).catch(async (error) => {
       const isRetold = toError(error).code === "resume_failed" && this.options.resume === undefined;
@@ -97,6 +133,7 @@ export class LiveSession implements Receiver {
     if (!isUpdate) return;
     this.configuration.observe(frame);
     if (frame.sessionUpdate === "notice") outlet.notice([frame.title, frame.description].filter(asString).join(": "));
+    else if (this.#replaying && frame.sessionUpdate === "usage_update") this.#transcript.spending.startFrom(frame.cost);
     else if (!this.#replaying && this.#transcript.add(frame, size)) this.#round?.progress();
   }
 
@@ -108,10 +145,18 @@ export class LiveSession implements Receiver {
     const round = this.#transcript.heard && this.#round;
     if (method === "session/request_permission") {
       const frame = asWire(params.toolCall);
-      round?.progress();
-      if (round) return round.decider.answer(this.#transcript.addRequestedTool(frame), params, withdrawn);
+      if (round) {
+        const entry = this.#transcript.addRequestedTool(frame);
+        round.onRequest(entry);
+        return round.decider.answer(entry, params, withdrawn);
+      }
       this.connection.outlet.notice(`Declined a request that came outside any turn: ${asString(frame.title) ?? ""}`);
       return CANCELLED;
+    }
+    if (method === "mcp/message") {
+      return this.options.toolHost?.answer(params, withdrawn, (told) =>
+        this.connection.dispatcher.notify(method, told),
+      );
     }
     const requests: Adapter["requests"] = { "elicitation/create": elicit, ...this.#adapter.requests };
     if (!Object.hasOwn(requests, method)) return undefined;
@@ -119,7 +164,10 @@ export class LiveSession implements Receiver {
   }
 
   /** Sets the model and the mode, then sends one prompt. Throws if that could not be sent. */
-  async playRound(settings: TurnRequest, io: TurnIo): Promise<{ failure?: Failure; answer: string }> {
+  async playRound(
+    settings: TurnRequest,
+    io: TurnIo,
+  ): Promise<{ failure?: Failure; answer: string; wasStopped?: boolean }> {
     const { prompt, attachments = [] } = settings;
     const { connection } = this;
     const transcript = this.#transcript;
@@ -137,14 +185,18 @@ export class LiveSession implements Receiver {
     this.#hasPlayed = true;
     this.#round = round;
     this.#replaying = false;
-    const failure = await round.play(blocks);
+    this.#remember();
+    const ending = await round.play([...this.#role, ...blocks]);
+    if (!ending) this.#role = [];
     this.#round = undefined;
 
-    for (const { title } of failure ? [] : this.#ledger.running) {
+    for (const { title } of ending || round.heard.cancelled ? [] : this.#ledger.running) {
       connection.outlet.notice(`The agent ended its turn before "${oneLine(title)}" did, so that work may be cut off.`);
     }
     transcript.closeOpenCalls();
     this.#countUsage(round);
+    transcript.model ??= modelOf(round.reply);
+    const failure = this.#withinBudget(ending, round.heard.cancelled);
     const { answer } = transcript.messages;
     const end = (text: string): string => text.slice(-HISTORY_LENGTH);
     this.#history = end(`${this.#history}User: ${end(prompt)}\n\nYou: ${end(answer)}\n\n`);
@@ -155,7 +207,7 @@ export class LiveSession implements Receiver {
         `${lost}. An open session repeats it with the next prompt; after \`resume\`, repeat it yourself.`,
       );
     }
-    return { failure, answer };
+    return { failure, answer, wasStopped: round.heard.cancelled };
   }
 
   /** A check is to judge the files that will stay. A command runs code that the agent may have written. */
@@ -177,13 +229,14 @@ export class LiveSession implements Receiver {
   /** All that has happened since the last result. A change that nobody granted outranks any other ending. */
   async takeResult({ failure, output }: Outcome): Promise<Result> {
     if (this.#hasPlayed) await this.#inspectWalls();
+    if (this.#hasPlayed) this.#remember();
     this.#hasPlayed = false;
     const { messages, stopReason, changedFiles, acted, denials, violation, policy } = this.#transcript;
-    const usage = this.#transcript.isUsagePart ? undefined : this.#transcript.usage;
+    const { spending, model = this.configuration.model } = this.#transcript;
+    const { usage } = spending;
     const { outlet, launched } = this.connection;
     const { sandbox } = launched;
-    const { model } = this.configuration;
-    this.#transcript = this.#newTranscript(policy);
+    this.#transcript = this.#newTranscript(policy, spending.sessionCost);
     const known = Object.entries({ output, model, stopReason, usage }).filter(([, value]) => value !== undefined);
     const result = {
       status: "success",
@@ -203,25 +256,51 @@ export class LiveSession implements Receiver {
     this.#transcript.addSign(sign);
   }
 
-  #newTranscript(policy: Policy): Transcript {
-    return new Transcript(this.connection.launched, this.connection.outlet, this.#ledger, policy);
+  #newTranscript(policy: Policy, costBefore: number | undefined): Transcript {
+    const { launched, outlet } = this.connection;
+    return new Transcript(launched, outlet, this.#ledger, policy, new Spending(costBefore));
   }
 
   #policyOf({ allow }: TurnSettings): Policy {
-    return new Policy(allow, this.options.cwd, this.connection.launched.protectedPaths);
+    const rules = rulesOf(allow);
+    const ownTools = this.options.hostTools?.map(({ name }) => `${TOOL_SERVER}/${name}`) ?? [];
+    const mcpTools = [...(rules.mcpTools ?? []), ...ownTools];
+    return new Policy({ ...rules, mcpTools }, this.options.cwd, this.connection.launched.protectedPaths);
   }
 
   #countUsage({ reply, heard }: Round): void {
-    const counted = heard.usage ?? usageOf(reply);
+    const { spending } = this.#transcript;
+    const { counted, contextUsed } = spending;
+    const stated = usageOf(reply);
+    const own = stated && this.#adapter.cumulativeUsage ? addUsage(stated, this.#usageSoFar, -1) : stated;
+    this.#usageSoFar = stated ?? this.#usageSoFar;
+    const usage = counted ?? (own && own.totalTokens > 0 ? own : undefined);
     const { agentInfo: agent } = this.connection;
-    const { contextUsed } = heard;
-    const mayBePart = counted && !heard.usage && heard.usedTools;
-    if (mayBePart && this.#adapter.countsLastCall?.({ usage: counted, agent, contextUsed })) {
-      this.#transcript.isUsagePart = true;
+    const mayBePart = usage && !counted && heard.usedTools;
+    spending.endRound(usage, Boolean(mayBePart && this.#adapter.countsLastCall?.({ usage, agent, contextUsed })));
+  }
+
+  /** An agent that stops at a ceiling of ours reports that as an error of its own. */
+  #withinBudget(ending: Failure | undefined, wasStopped: boolean): Failure | undefined {
+    const { meter, spending } = this.#transcript;
+    const overspent = meter?.book(spending.totals);
+    if (wasStopped) return ending ?? overspent;
+    return ending ? (overspent ?? ending) : meter?.judge(spending.usage);
+  }
+
+  #recordFile(sessionId: string): string {
+    return recordFile(this.connection.launched.site.env, this.#adapter.name, sessionId);
+  }
+
+  #remember(): void {
+    const record = { instructions: this.#instructions, costUsd: this.#transcript.spending.sessionCost || undefined };
+    if (record.instructions === this.#record.instructions && record.costUsd === this.#record.costUsd) return;
+    this.#record = record;
+    try {
+      writeRecord(this.#recordFile(this.id), record);
+    } catch (error) {
+      this.connection.outlet.notice(`A resume will not know this session's instructions and cost: ${messageOf(error)}`);
     }
-    const spent = counted && this.#adapter.cumulativeUsage ? addUsage(counted, this.#usageSoFar, -1) : counted;
-    this.#usageSoFar = counted ?? this.#usageSoFar;
-    if (spent && spent.totalTokens > 0) this.#transcript.usage = addUsage(this.#transcript.usage, spent);
   }
 
   #withResetTime(failure: Failure): Failure {

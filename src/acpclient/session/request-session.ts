@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import type { McpServer as WireMcpServer } from "@agentclientprotocol/sdk";
 import which from "which";
-import type { Wire } from "../adapter.js";
+import type { Opening, Wire } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import { secretsOfServer } from "../outlet/secrets.js";
 import { entryAt, isInside, placesOf } from "../paths.js";
 import { rulesOf } from "../permissions/policy.js";
+import { runsElsewhere } from "../process/sandbox/choose.js";
 import type { CheckedSessionOptions, McpServer } from "../request.js";
 import type { Connection } from "../wire/connection.js";
 import { ReplyError } from "../wire/replies.js";
@@ -14,19 +15,34 @@ import { asString, asWire } from "../wire/values.js";
 /** Asks the agent for a new session, or for the one in `resume`. `onOpen` gets its id and the reply, in wire order. */
 export async function requestSession(
   connection: Connection,
-  { cwd, resume, allow, mcpServers = [] }: CheckedSessionOptions,
+  { cwd, resume, allow, mcpServers = [], toolHost }: CheckedSessionOptions,
+  opening: Opening,
   onOpen: (id: string, opened: Wire) => void,
 ): Promise<void> {
   const { adapter, site, servers } = connection.launched;
   connection.outlet.hide(mcpServers.flatMap(secretsOfServer));
-  for (const server of mcpServers) check(server, connection);
+  const { loadSession, sessionCapabilities, mcpCapabilities } = connection.capabilities;
+  const overAcp = asWire(mcpCapabilities).acp ? toolHost?.server : undefined;
+  if (toolHost && !overAcp && (!asWire(mcpCapabilities).http || runsElsewhere(connection.launched.launch.command))) {
+    const message = `${adapter.name} cannot be given \`tools\`: it takes no MCP server over ACP, nor over HTTP from this machine.`;
+    throw new SubagentError("invalid_request", message, "Leave out `tools`, or use another agent.");
+  }
+  for (const server of mcpServers) if (server !== overAcp) check(server, connection);
   const relayed = await Promise.all(mcpServers.map((server) => servers?.relay(server) ?? server));
-  const { loadSession, sessionCapabilities } = connection.capabilities;
+  const { instructions } = opening;
+  const hasField = instructions !== undefined && asWire(sessionCapabilities).systemPrompt;
   const params = {
     cwd,
     additionalDirectories: asWire(sessionCapabilities).additionalDirectories ? furtherFolders(allow, cwd) : undefined,
-    mcpServers: relayed.map(toWire),
-    _meta: adapter.sessionMeta?.(connection.agentInfo, site),
+    mcpServers: relayed.map((server) => (server === overAcp ? inBand(server) : toWire(server))),
+    systemPrompt: hasField
+      ? { mode: "append" as const, content: [{ type: "text" as const, text: instructions }] }
+      : undefined,
+    _meta: adapter.sessionMeta?.(
+      connection.agentInfo,
+      site,
+      hasField ? { ...opening, instructions: undefined } : opening,
+    ),
   };
   const onReply = (opened?: Wire): void => opened && onOpen(resume ?? String(opened.sessionId), opened);
   if (resume === undefined) {
@@ -69,6 +85,11 @@ function check(server: McpServer, connection: Connection): void {
     const message = `${adapter.name} cannot reach the MCP server "${name}" over ${server.type ?? "http"}.`;
     throw new SubagentError("invalid_request", message, "Give it a server that is started by `command`.");
   }
+}
+
+/** MCP over ACP is not in the protocol's stable schema yet. */
+function inBand({ name }: McpServer): WireMcpServer {
+  return { type: "acp", name, serverId: name } as unknown as WireMcpServer;
 }
 
 function toWire(server: McpServer): WireMcpServer {

@@ -30,14 +30,17 @@ const COMMAND_START = /^[\s\p{C}]*[/$!]/u;
  * `resource`, and some drop the images of a prompt that also holds a link.
  */
 export async function promptBlocks(prompt: string, attachments: Attachment[], accepts: Wire): Promise<ContentBlock[]> {
-  const text = COMMAND_START.test(prompt) ? `Task: ${prompt}` : prompt;
   const attached = await Promise.all(attachments.map((item) => attachmentBlock(item, accepts)));
   const hasMedia = attached.some(({ type }) => type === "image" || type === "audio");
   const unlinked = (block: ContentBlock): ContentBlock =>
     block.type === "resource_link"
       ? { type: "text", text: `\n\nAttached file, to read from disk: ${block.uri}` }
       : block;
-  return [{ type: "text", text }, ...(hasMedia || accepts.resourceLink === false ? attached.map(unlinked) : attached)];
+  return [textBlock(prompt), ...(hasMedia || accepts.resourceLink === false ? attached.map(unlinked) : attached)];
+}
+
+export function textBlock(prompt: string): ContentBlock {
+  return { type: "text", text: COMMAND_START.test(prompt) ? `Task: ${prompt}` : prompt };
 }
 
 async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<ContentBlock> {
@@ -81,6 +84,11 @@ export function instructionBlocks(files: string[], top: string): ContentBlock[] 
     type: "text",
     text: `The project's instructions, from ${JSON.stringify(file)}:\n\n${new TextDecoder().decode(readFileSync(file))}\n\n`,
   }));
+}
+
+/** The caller's instructions, for an agent that has no other way to take them. */
+export function roleBlock(instructions: string): ContentBlock {
+  return { type: "text", text: `Follow these instructions for the whole of this conversation:\n\n${instructions}\n\n` };
 }
 
 /** Tells an agent of a conversation that it cannot resume. */

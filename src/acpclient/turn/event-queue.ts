@@ -12,6 +12,8 @@ const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
 /** Carries a turn's events to at most one reader, in bounded memory. */
 export class EventQueue implements AsyncIterableIterator<Event> {
+  /** Sees every event, read or not. */
+  observer: ((event: Event) => void) | undefined;
   #onPressure: ((paused: boolean) => void) | undefined;
   #events: (Event | undefined)[] = [];
   #sizes: number[] = [];
@@ -22,6 +24,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
   #waiting: ((result: IteratorResult<Event>) => void)[] = [];
   #reading = false;
   #mayPushBack = true;
+  #lifts = 0;
   #paused = false;
   #willLook = false;
   #ended = false;
@@ -42,6 +45,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
 
   /** `size` is roughly how many characters the event holds. */
   push(event: Event, size = 0): void {
+    this.observer?.(event);
     if (this.#ended) return;
     if (this.#waiting.length > 0) {
       this.#waiting.shift()?.({ done: false, value: event });
@@ -68,6 +72,13 @@ export class EventQueue implements AsyncIterableIterator<Event> {
   stopPushingBack(): void {
     this.#mayPushBack = false;
     this.#setPaused(false);
+  }
+
+  /** Lets the agent's output through until `work` is done, which the reader itself may be waiting for. */
+  async unpausedFor<T>(work: Promise<T>): Promise<T> {
+    this.#lifts++;
+    this.#setPaused(false);
+    return work.finally(() => this.#lifts--);
   }
 
   /** The caller waits for the result, perhaps in the very code that should be reading. */
@@ -122,7 +133,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
     this.#willLook = true;
     const look = (): void => {
       this.#willLook = false;
-      if (this.#size > HIGH_WATER && this.#mayPushBack && !this.#ended) this.#setPaused(true);
+      if (this.#size > HIGH_WATER && this.#mayPushBack && this.#lifts === 0 && !this.#ended) this.#setPaused(true);
     };
     queueMicrotask(() => process.nextTick(look));
   }

@@ -1,15 +1,18 @@
+import { AsyncResource } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Wire } from "../adapter.js";
 import { type Failure, failure, SubagentError, toFailure } from "../errors.js";
 import { LIMITS, toolTimeoutOf } from "../limits.js";
 import { Decider } from "../permissions/decide.js";
-import type { TurnSettings } from "../request.js";
+import type { CallbackContext, TurnSettings } from "../request.js";
 import { formatDuration, isBlank, oneLine } from "../text.js";
 import { abortReason, onAbort, settlesWithin, whileAwake } from "../waiting.js";
 import type { Connection } from "../wire/connection.js";
 import { ReplyError } from "../wire/replies.js";
 import { asString, asWire } from "../wire/values.js";
+import { textBlock } from "./blocks.js";
+import type { Entry } from "./ledger.js";
 import type { Heard, Transcript } from "./transcript.js";
 import type { TurnIo } from "./turn.js";
 import { usageOf } from "./usage.js";
@@ -22,6 +25,11 @@ const LATE_STEPS = 10;
 const EMPTY_STEPS = 4;
 /** An agent that has stated an error and then says nothing for this long is not going to reply. */
 const SILENT_AFTER_ERROR_MS = 10_000;
+/** An agent that is still waiting for a permission puts a steer off, so an answer just given gets a head start. */
+const ANSWER_FIRST_MS = 25;
+const STEER_REPLY_MS = 30_000;
+/** The reason to cancel a round for a steer, which is no failure of the turn. */
+const STEERED = failure("cancelled", "The round was stopped for a steer.", "");
 
 /** One `session/prompt`, from sending it to its verdict. */
 export class Round {
@@ -35,6 +43,8 @@ export class Round {
   /** The first reason that we had to stop. It outranks whatever the agent says afterwards. */
   #stoppedFor: Failure | undefined;
   #request!: Promise<Wire>;
+  /** Carries the caller's own context, such as its trace, to the host's tools. */
+  readonly #scope = new AsyncResource("Round");
   #updates = 0;
   #quiet = { since: -1, ms: 0, textChecked: false };
 
@@ -51,11 +61,45 @@ export class Round {
   /** The agent has shown that it is at work. */
   progress(): void {
     this.#updates++;
-    this.#stop(this.transcript.violation);
+    this.#stop(this.transcript.violation ?? this.transcript.overspent);
+  }
+
+  /** The agent has asked for permission. Until it has the answer no tool runs, so a cancel for a steer loses nothing. */
+  onRequest({ call }: Entry): void {
+    this.progress();
+    if (!this.io.steering.isWaiting || !this.connection.launched.adapter.keepsCancelledWork) return;
+    if (this.transcript.ledger.running.every(({ id }) => id === call.id)) this.#stop(STEERED);
+  }
+
+  /** Runs one of the host's tools. */
+  async attend(run: (context: CallbackContext) => unknown, withdrawn: AbortSignal): Promise<unknown> {
+    this.transcript.acted = true;
+    return this.#scope.runInAsyncScope(() => this.decider.attend(run, withdrawn));
   }
 
   /** Resolves with the failure, if any. A prompt is sent once and never again, as it may have acted. */
   async play(prompt: ContentBlock[]): Promise<Failure | undefined> {
+    const { steering } = this.io;
+    if (this.connection.canSteer) steering.inject = (text) => this.#inject(text);
+    const reason = await this.#play(prompt);
+    steering.inject = undefined;
+    return reason === STEERED ? undefined : reason;
+  }
+
+  /** An agent that has just gone idle hands the text back. One that gives no reply may hear it twice. */
+  async #inject(text: string): Promise<boolean> {
+    const { connection, sessionId, io } = this;
+    await sleep(ANSWER_FIRST_MS);
+    if (this.#ending.signal.aborted) return false;
+    const params = { sessionId, prompt: [textBlock(text)], _meta: { steering: { idleBehavior: "promptRequired" } } };
+    const reply = connection.request("_session/steering", params).catch((): Wire => ({}));
+    return (
+      (await io.events.unpausedFor(settlesWithin(reply, STEER_REPLY_MS))) &&
+      /^(injected|startedNewTurn)$/.test(String((await reply).outcome))
+    );
+  }
+
+  async #play(prompt: ContentBlock[]): Promise<Failure | undefined> {
     const { connection, transcript, settings, io } = this;
     const idleMs = settings.idleTimeoutMs ?? LIMITS.idleTimeoutMs;
     const toolMs = toolTimeoutOf(settings);
@@ -90,7 +134,7 @@ export class Round {
     if (!reason || this.#ending.signal.aborted) return;
     this.heard.cancelled = true;
     this.io.events.stopPushingBack();
-    this.connection.dispatcher.cancelPrompt({ sessionId: this.sessionId });
+    this.connection.dispatcher.notify("session/cancel", { sessionId: this.sessionId });
     this.#ending.abort();
     void settlesWithin(this.#request, this.settings.cancelTimeoutMs ?? LIMITS.cancelTimeoutMs).then((replied) => {
       const message = "The agent ignored a cancel and was killed.";

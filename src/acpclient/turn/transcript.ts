@@ -1,6 +1,6 @@
 import type { Adapter, Sign, Wire } from "../adapter.js";
 import { type Failure, SubagentError } from "../errors.js";
-import type { ToolCall, Usage } from "../events.js";
+import type { ToolCall } from "../events.js";
 import { formatSize, LIMITS } from "../limits.js";
 import type { Outlet } from "../outlet/outlet.js";
 import { isEdit } from "../permissions/action.js";
@@ -9,8 +9,10 @@ import type { Policy } from "../permissions/policy.js";
 import type { Launched } from "../process/launch.js";
 import { addUsage, type Denial } from "../result.js";
 import { asNumber, asString, asWire, asWires } from "../wire/values.js";
+import type { Meter } from "./budget.js";
 import type { Entry, Ledger } from "./ledger.js";
 import { Messages } from "./messages.js";
+import type { Spending } from "./spending.js";
 import { addedOutput, isOpen, mergeTool } from "./tool-call.js";
 
 const TO_DO_TITLE = /^((set|update|updating|write)[ _](\d+ )?)?to-?do(s|\(s\)|[ _]?(write|list)|: .*)?$/i;
@@ -25,11 +27,7 @@ export interface Heard {
   sessionMeta?: Wire;
   /** What the vendor's signs make of a normal ending. */
   failure?: Failure | null;
-  /** What they say that its model calls spent. */
-  usage?: Usage;
   usedTools?: boolean;
-  /** How full the context window was said to be. */
-  contextUsed?: number;
 }
 
 /** Turns updates into events, and gathers what goes into one result: all since the session's last one. */
@@ -41,9 +39,11 @@ export class Transcript {
   /** Something ran whose effects the policy cannot know. */
   ranCommand = false;
   violation: Failure | undefined;
-  usage: Usage | undefined;
-  /** Some model calls went uncounted. */
-  isUsagePart = false;
+  meter: Meter | undefined;
+  /** Found when a tool call starts, as only through one does the spending go on. */
+  overspent: Failure | undefined;
+  /** The model that really answered, if the agent has said. */
+  model: string | undefined;
   stopReason: string | undefined;
   /** Present only during a round. */
   heard: Heard | undefined;
@@ -61,6 +61,7 @@ export class Transcript {
     readonly outlet: Outlet,
     readonly ledger: Ledger,
     public policy: Policy,
+    readonly spending: Spending,
   ) {
     this.adapter = launched.adapter;
   }
@@ -99,8 +100,9 @@ export class Transcript {
     }
   }
 
-  addSign({ message, failure, usage }: Sign): void {
-    if (this.heard && usage) this.heard.usage = addUsage(this.heard.usage, usage);
+  addSign({ message, failure, usage, model }: Sign): void {
+    if (this.heard && usage) this.spending.counted = addUsage(this.spending.counted, usage);
+    if (this.heard && model) this.model = model;
     if (this.heard && failure !== undefined) this.heard.failure = failure;
     if (message === "continued") this.flushed().pause("");
     else if (message === "abandoned") this.#atNewMessage().abandon();
@@ -186,6 +188,8 @@ export class Transcript {
     if (entry.role === "bookkeeping" || seemsToDo) this.flushed().pause();
     else this.flushed().end(this.#delegations.size === 0);
     if (this.heard) this.heard.usedTools = true;
+    if (entry.role !== "bookkeeping") this.spending.toolCalls++;
+    if (this.heard) this.overspent ??= this.meter?.book(this.spending.totals);
     if (this.heard && entry.role !== "bookkeeping") this.heard.lastWork = entry;
     if (entry.role === "delegation") this.#delegations.add(entry);
     this.#changeCall(entry, call, size);
@@ -196,6 +200,7 @@ export class Transcript {
     this.ledger.put(entry, call, size);
     this.outlet.tool(call, size);
     if (isOpen(call)) return;
+    this.spending.endTool();
     if (this.#delegations.delete(entry)) this.flushed().end(false);
     else if (this.#returnsWhatWasSaid(call)) this.flushed().end(true);
     const { acted, ranCommand, changedFiles, violation, notice } = audit(
@@ -226,11 +231,12 @@ export class Transcript {
   #addUsage(update: Wire): void {
     const used = asNumber(update.used);
     if (used === undefined) return;
-    if (this.heard) this.heard.contextUsed = used;
+    if (this.heard) this.spending.addContext(used);
     const size = asNumber(update.size);
     const amount = asNumber(asWire(update.cost).amount);
     const currency = asString(asWire(update.cost).currency);
     const cost = amount === undefined || currency === undefined ? undefined : { amount, currency };
+    if (cost?.currency === "USD") this.spending.sessionCost = cost.amount;
     this.outlet.emit({ type: "usage", used, ...(size !== undefined && { size }), ...(cost && { cost }) });
   }
 }

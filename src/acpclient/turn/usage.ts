@@ -1,7 +1,7 @@
 import type { Wire } from "../adapter.js";
 import type { Usage } from "../events.js";
 import { addUsage } from "../result.js";
-import { asNumber, asWire, asWires } from "../wire/values.js";
+import { asNumber, asString, asWire, asWires } from "../wire/values.js";
 
 /** The tokens that a prompt's reply reports. Only the rows by model count an agent's own subagents, so the larger wins. */
 export function usageOf(reply: Wire): Usage | undefined {
@@ -13,6 +13,12 @@ export function usageOf(reply: Wire): Usage | undefined {
     )
     .reduce((sum, counts) => addUsage(sum, counts), undefined);
   return (summed?.totalTokens ?? 0) > (stated?.totalTokens ?? 0) ? summed : stated;
+}
+
+/** The model that a reply's rows name, if they name only one. */
+export function modelOf(reply: Wire): string | undefined {
+  const [row, ...others] = asWires(asWire(asWire(reply._meta).quota).model_usage);
+  return others.length === 0 ? asString(row?.model) : undefined;
 }
 
 /** Reads the protocol's token counts. All zeros mean that the agent does not count. */

@@ -30,6 +30,7 @@ export class Connection {
   readonly ended: Promise<void>;
   capabilities: Wire = {};
   agentInfo: AgentInfo = {};
+  canSteer = false;
 
   #authMethods: Wire[] = [];
   #endedBy: SubagentError | undefined;
@@ -131,6 +132,7 @@ export class Connection {
     const stated = asWire(reply.agentCapabilities);
     this.capabilities = launch.amendCapabilities?.(stated) ?? stated;
     this.agentInfo = { name: asString(info.name), version: asString(info.version) };
+    this.canSteer = asWire(asWire(reply._meta).steering).supported === true;
     this.#authMethods = asWires(reply.authMethods);
     const methodId = options.authMethod ?? launch.authMethod;
     if (methodId !== undefined) await this.#authenticate(methodId);

@@ -1,14 +1,12 @@
-import type {
-  AgentNotificationParamsByMethod,
-  AgentRequestParamsByMethod,
-  AnyMessage,
-  RequestId,
-} from "@agentclientprotocol/sdk";
+import type { AgentRequestParamsByMethod, AnyMessage, ContentBlock, RequestId } from "@agentclientprotocol/sdk";
 import type { RpcError, Wire } from "../adapter.js";
 import { asNumber, asString, asWire } from "./values.js";
 
-/** The older way to choose a model has left the protocol's schema, but agents still offer it. */
-export type Requests = AgentRequestParamsByMethod & { "session/set_model": { sessionId: string; modelId: string } };
+/** The older way to choose a model has left the protocol's schema, but agents still offer it. Steering is an extension. */
+export type Requests = AgentRequestParamsByMethod & {
+  "session/set_model": { sessionId: string; modelId: string };
+  "_session/steering": { sessionId: string; prompt: ContentBlock[] };
+};
 
 export type Reply = { result: Wire; error?: undefined } | { error: RpcError };
 
@@ -46,8 +44,8 @@ export class Dispatcher {
     this.send({ jsonrpc: "2.0", id: this.#nextId++, method, params });
   }
 
-  cancelPrompt(params: AgentNotificationParamsByMethod["session/cancel"]): void {
-    this.send({ jsonrpc: "2.0", method: "session/cancel", params });
+  notify(method: "session/cancel" | "mcp/message", params: Wire): void {
+    this.send({ jsonrpc: "2.0", method, params });
   }
 
   /** Returns false for a frame that means nothing here. */

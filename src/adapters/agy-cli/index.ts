@@ -38,6 +38,7 @@ export function agyCli(options: AgyCliOptions = {}): Adapter {
     hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL],
     // From 1.5.7 a session starts in `auto`, which does not ask.
     askingModes: ["default"],
+    unreported: ["costUsd"],
     failureInLog,
     failureInText,
     failureInReply,

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Adapter } from "../../acpclient/adapter.js";
+import { asWire } from "../../acpclient/wire/values.js";
 import { cloudSignIn } from "../shared/clouds.js";
 import { type ProgramOptions, withEnv } from "../shared/locate.js";
 import { settingsText } from "../shared/sign-in.js";
@@ -36,9 +37,13 @@ export function agy(options: AgyOptions = {}): Adapter {
     },
     hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL],
     askingModes: ["default"],
-    // With this tool on, versions from 1.4.2 write a skill into the workspace. Older ones do not know its name.
-    sessionMeta: ({ version = "" }) =>
-      /^(agy_acp_server|1\.[0-3]\.)/.test(version) ? undefined : { agy: { disabledTools: ["run_workflow"] } },
+    sessionMeta({ version = "" }, _site, { instructions: append }) {
+      if (/^(agy_acp_server|1\.[0-3]\.)/.test(version)) return undefined;
+      // With this tool on, versions from 1.4.2 write a skill into the workspace. Older ones do not know its name.
+      return { agy: { disabledTools: ["run_workflow"] }, ...(append && { antigravity: { systemPrompt: { append } } }) };
+    },
+    takesInstructions: ({ _meta }) => asWire(asWire(asWire(_meta).antigravity).systemPrompt).append === true,
+    unreported: ["costUsd"],
     failureInLog,
     failureInText,
     failureInReply,

@@ -40,7 +40,10 @@ export function claude(options: ProgramOptions = {}): Adapter {
     hosts,
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
-    sessionMeta: (_agent, site) => ({ claudeCode: { options: askingOptions(site), emitRawSDKMessages: SDK_MESSAGES } }),
+    // It tells its cost only at a turn's end, but can stop by itself.
+    sessionMeta: (_agent, site, { costCeilingUsd: maxBudgetUsd }) => ({
+      claudeCode: { options: { ...askingOptions(site), maxBudgetUsd }, emitRawSDKMessages: SDK_MESSAGES },
+    }),
     signs: () => readSign,
     failureInReply,
     toolFacts,

@@ -47,6 +47,7 @@ export function codex(options: ProgramOptions = {}): Adapter {
     confinesCommands: true,
     // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
     sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
+    unreported: ["costUsd"],
     failureInText,
     isNotice: (chunk) => NOTICE.test(chunk),
     signs: () => readSign,

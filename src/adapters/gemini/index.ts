@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import type { Adapter, Launch, RpcError, Site, ToolFacts, Wire } from "../../acpclient/adapter.js";
-import { type Failure, failure, SubagentError } from "../../acpclient/errors.js";
+import { type Failure, failure } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
 import { packageFile } from "../../acpclient/identity.js";
 import { modelFailure } from "../../acpclient/model-failure.js";
@@ -9,7 +9,7 @@ import { asString, asWire } from "../../acpclient/wire/values.js";
 import { GOOGLE_HOSTS, GOOGLE_KEYS } from "../agy/google.js";
 import { cloudSignIn } from "../shared/clouds.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
-import { TRUST_HINT, untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
+import { untrustedFiles, withInstructions, withoutHooks, withoutSettings } from "../shared/project-trust.js";
 import { settingsText, visibleSignIn } from "../shared/sign-in.js";
 import { firstText, mcpTool } from "../shared/tool-facts.js";
 import { signs } from "./signs.js";
@@ -17,6 +17,7 @@ import { geminiProfile, isDistrusted, isOriginTrusted } from "./trust.js";
 
 const PROGRAM = { agent: "gemini", names: ["gemini"], args: ["--acp"] };
 const SIGN_IN = "Run `gemini` and choose a sign-in method, or set GEMINI_API_KEY.";
+const TRUSTING = { GEMINI_CLI_TRUST_WORKSPACE: "true" };
 const SIGN_IN_STARTED = /^(Please visit the following URL to authorize|Attempting to open authentication page)/;
 /** A call's id starts with its tool's name. */
 const BOOKKEEPING = /^(write_todos|update_topic|tracker_[a-z_]+?)(__|-\d)/;
@@ -46,10 +47,7 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     },
     hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL, env.GOOGLE_VERTEX_BASE_URL],
     askingModes: ["default"],
-    checkMcpServer({ name }, site) {
-      const message = `Gemini CLI does not trust ${site.cwd}, so it would not start the MCP server "${name}".`;
-      if (isDistrusted(site)) throw new SubagentError("invalid_request", message, TRUST_HINT);
-    },
+    unreported: ["costUsd"],
     failureInLog: (line) =>
       SIGN_IN_STARTED.test(line)
         ? failure("auth_required", "Gemini CLI is signed out: it asked for a sign-in in the browser.", SIGN_IN)
@@ -68,12 +66,17 @@ export function gemini(options: ProgramOptions = {}): Adapter {
 }
 
 function withTrust(launch: Launch, site: Site): Launch {
-  if (site.trust || isOriginTrusted(site)) return withEnv(launch, { GEMINI_CLI_TRUST_WORKSPACE: "true" });
+  if (site.trust || isOriginTrusted(site)) return withEnv(launch, TRUSTING);
   if (!isDistrusted(site)) return launch;
+  // It starts MCP servers only where it trusts. So it gets that trust, and does not see what it would then obey.
+  if (site.mcpServers?.length) {
+    const obeyed = untrustedFiles(site, [".gemini", ".env"]).filter((found) => found !== geminiProfile(site));
+    return { ...withoutHooks(withEnv(launch, TRUSTING), obeyed), isForItsServers: true };
+  }
   const settings = untrustedFiles(site, [join(".gemini", "settings.json")]).filter(
     (file) => dirname(file) !== geminiProfile(site),
   );
-  return withInstructions(withoutSettings(launch, settings), site, ["GEMINI.md"]);
+  return { ...withInstructions(withoutSettings(launch, settings), site, ["GEMINI.md"]), isForItsServers: true };
 }
 
 function withAskingPolicy(launch: Launch): Launch {

@@ -22,7 +22,12 @@ export function kimi(options: ProgramOptions = {}): Adapter {
   return {
     name: "kimi",
     registryId: PROGRAM.registryId,
-    locate: ({ env }) => withEnv(locateProgram(PROGRAM, options, env), { KIMI_CODE_NO_AUTO_UPDATE: "1" }),
+    locate: ({ env }) =>
+      withEnv(locateProgram(PROGRAM, options, env), {
+        KIMI_CODE_NO_AUTO_UPDATE: "1",
+        // It would give up on an MCP tool after a minute, whatever progress that shows. Our own limits bound the call.
+        KIMI_MCP_TOOL_TIMEOUT_MS: env.KIMI_MCP_TOOL_TIMEOUT_MS ?? "86400000",
+      }),
     async prepare(launch, site) {
       const told = withEnv(launch, {
         KIMI_CODE_HOME: await furnish(site),
@@ -40,6 +45,7 @@ export function kimi(options: ProgramOptions = {}): Adapter {
     signInNeeds: (site) => providerNeeds(providersOf(site), site.env),
     hosts: (site) => ["*.kimi.com", "*.kimi.ai", ...providerHosts(providersOf(site), site.env)],
     askingModes: ["default"],
+    unreported: ["tokens", "costUsd"],
     signs: () => readSign,
     amendTool,
     toolFacts,

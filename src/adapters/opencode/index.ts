@@ -35,6 +35,9 @@ export function opencode(options: ProgramOptions = {}): Adapter {
     // Copies that start at once all try to create or migrate its database.
     lostRace: /^Failed query: |database is locked/m,
     countsLastCall: () => true,
+    // It tells its cost only when the turn is over.
+    unreported: ["tokens", "costUsd"],
+    keepsCancelledWork: true,
     signs,
     amendTool,
     toolFacts,

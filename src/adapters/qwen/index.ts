@@ -1,16 +1,14 @@
 import { join } from "node:path";
 import type { Adapter, Sign, Site, ToolFacts, Wire } from "../../acpclient/adapter.js";
-import { SubagentError } from "../../acpclient/errors.js";
 import type { ToolCall } from "../../acpclient/events.js";
 import { countsIn } from "../../acpclient/turn/usage.js";
 import { asString, asWire } from "../../acpclient/wire/values.js";
 import { keysOf } from "../shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";
-import { TRUST_HINT } from "../shared/project-trust.js";
 import { type Providers, providerHosts, providerNeeds } from "../shared/providers.js";
 import { settingsText, visibleSignIn } from "../shared/sign-in.js";
 import { firstText, mcpToolNamed, searchedPaths } from "../shared/tool-facts.js";
-import { projectSettings, qwenProfile, withSettings } from "./settings.js";
+import { qwenProfile, withSettings } from "./settings.js";
 
 const PROGRAM = { agent: "qwen", registryId: "qwen-code", names: ["qwen"], args: ["--acp"] };
 const SIGN_IN = "Run `qwen` and choose a sign-in with /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL.";
@@ -42,11 +40,8 @@ export function qwen(options: ProgramOptions = {}): Adapter {
     hosts: (site) => ["*.aliyuncs.com", "*.qwen.ai", ...providerHosts(providersOf(site), site.env)],
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
-    checkMcpServer({ name }, site) {
-      const [file] = projectSettings(site);
-      const message = `Qwen Code cannot leave out ${file} and still start the MCP server "${name}".`;
-      if (file) throw new SubagentError("invalid_request", message, TRUST_HINT);
-    },
+    unreported: ["costUsd"],
+    keepsCancelledWork: true,
     signs: () => readSign,
     amendTool: (frame) => ({ ...frame, name: asWire(frame._meta).toolName }),
     toolFacts,

@@ -4,7 +4,7 @@ import { shortHash } from "../../acpclient/process/sandbox/plan.js";
 import { asWire } from "../../acpclient/wire/values.js";
 import { withEnv } from "../shared/locate.js";
 import { writeOwnSettings } from "../shared/own-settings.js";
-import { untrustedFiles, withInstructions, withoutSettings } from "../shared/project-trust.js";
+import { untrustedFiles, withInstructions, withoutHooks, withoutSettings } from "../shared/project-trust.js";
 import { profileFolder, settingsText } from "../shared/sign-in.js";
 
 const SYSTEM_SETTINGS: Partial<Record<NodeJS.Platform, string>> = {
@@ -31,7 +31,7 @@ export function qwenProfile(site: Site): string {
 }
 
 /** What it would load from a project. It takes `.env` into its own environment, and so its service's address too. */
-export function projectSettings(site: Site): string[] {
+function projectSettings(site: Site): string[] {
   return untrustedFiles(site, [".qwen", ".env", ".mcp.json"]).filter((found) => found !== qwenProfile(site));
 }
 
@@ -42,9 +42,11 @@ export async function withSettings(launch: Launch, site: Site): Promise<Launch> 
   const system = text ? asWire((await import("jsonc-parser")).parse(text)) : {};
   const { ask = [], deny = [] } = asWire(system.permissions);
   const leftOut = projectSettings(site);
+  // It starts no MCP server where it does not trust, so with one the files are hidden instead.
+  const distrusts = leftOut.length > 0 && !site.mcpServers?.length;
   const ours = {
     permissions: { ask: [ask, ACTING_TOOLS, SOME_READS].flat(), deny: [deny, TOOLS_LEFT_OUT].flat() },
-    security: { folderTrust: { enabled: leftOut.length > 0 } },
+    security: { folderTrust: { enabled: distrusts } },
     // After each turn it would call the model again, to write notes that the user's own sessions then obey.
     memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false },
   };
@@ -58,5 +60,8 @@ export async function withSettings(launch: Launch, site: Site): Promise<Launch> 
     QWEN_CODE_TRUSTED_FOLDERS_PATH: fileOf({ [parse(site.cwd).root]: "DO_NOT_TRUST" }),
   });
   if (leftOut.length === 0) return told;
-  return withInstructions(withoutSettings(told, leftOut), site, ["AGENTS.md", "QWEN.md"]);
+  const without = distrusts
+    ? withInstructions(withoutSettings(told, leftOut), site, ["AGENTS.md", "QWEN.md"])
+    : withoutHooks(told, leftOut);
+  return { ...without, isForItsServers: true };
 }

@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { toFailure } from "../../acpclient/errors.js";
 import { unstartedResult } from "../../acpclient/result.js";
 import { createPool, type PoolOptions, type Result, type Turn } from "../../index.js";
+import { describeUsage } from "../describe-usage.js";
 import { EXIT } from "../exit.js";
 import { interruptSignal } from "../interrupt.js";
 import { isTerminal, stdout } from "../output.js";
@@ -52,7 +53,7 @@ export async function runBatch(tasks: BatchTask[], { json, ...limits }: BatchOpt
   await Promise.all(tasks.map(perform));
   await pool.close();
   table?.close();
-  const tokens = pool.usage ? `; ${pool.usage.totalTokens.toLocaleString("en")} tokens` : "";
+  const tokens = pool.usage ? `; ${describeUsage(pool.usage)}` : "";
   process.stderr.write(`${tally.describe()}${tokens}\n`);
   return signal.aborted ? EXIT.interrupted : tally.exitCode;
 }

@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import { agentNames } from "../../index.js";
+import { agentNames, createPool } from "../../index.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
-import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
+import { addPoolOptions, type PoolFlags, poolOptionsOf, taskLimitsOf } from "../pool-options.js";
 import { addWorktreeOptions, type WorktreeFlags, workOf } from "../worktree-options.js";
 
 interface Flags extends PoolFlags, PolicyFlags, WorktreeFlags {
   cwd?: string;
+  instructions?: string;
   check?: boolean;
   json?: boolean;
 }
@@ -27,6 +28,7 @@ export function register(program: Command): void {
     .description("run a file of tasks, several at a time")
     .argument("<tasks.jsonl>", "one task a line; - for stdin")
     .option("--cwd <folder>", "the folder that tasks work in, and that a line's cwd starts from (default: this one)")
+    .option("--instructions <text>", "a role for each task, added to the agent's own prompt")
     .option("--check", "check the file and start nothing")
     .option("--json", "print one result a line, with the task's id");
   addPolicyOptions(addWorktreeOptions(addPoolOptions(command)))
@@ -39,15 +41,18 @@ async function runFile(path: string, flags: Flags): Promise<void> {
     import("../batch/task-file.js"),
     import("../batch/run-batch.js"),
   ]);
-  const { cwd, json } = flags;
+  const { cwd, instructions, json } = flags;
   const tasks = await readTaskFile(path, {
     cwd,
+    instructions,
     ...workOf(flags),
     allow: rulesOf(flags),
     ...wallsOf(flags),
-    ...timeoutsOf(flags),
+    ...taskLimitsOf(flags),
   });
   const limits = poolOptionsOf(flags, [...agentNames, ...tasks.map((task) => task.agentName)]);
+  // This checks the limits, and starts nothing.
+  createPool(limits);
   if (flags.check) process.stderr.write(`No mistakes found. Tasks: ${tasks.length}\n`);
   else process.exitCode = await runBatch(tasks, { ...limits, json });
 }

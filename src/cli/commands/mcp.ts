@@ -4,7 +4,7 @@ import { processOptionsOf } from "../agent-options.js";
 import { collect, parseDuration } from "../arguments.js";
 import { interruptSignal } from "../interrupt.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
-import { addPoolOptions, type PoolFlags, poolOptionsOf, timeoutsOf } from "../pool-options.js";
+import { addPoolOptions, type PoolFlags, poolOptionsOf, taskLimitsOf } from "../pool-options.js";
 import { addWorkOptions, type WorkFlags, workOf } from "../worktree-options.js";
 
 interface Flags extends PoolFlags, PolicyFlags, WorkFlags {
@@ -53,7 +53,7 @@ async function serveTools(flags: Flags): Promise<void> {
   await serve({
     identity: IDENTITY,
     ceiling: new Ceiling(agents, flags.folder, rulesOf(flags)),
-    settings: { env, ...wallsOf(flags), ...timeoutsOf(flags) },
+    settings: { env, ...wallsOf(flags), ...taskLimitsOf(flags) },
     work: workOf(flags),
     limits: poolOptionsOf(flags, [...agents.keys()]),
     warm: flags.warm ?? [],

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { toFailure } from "../../acpclient/errors.js";
 import { unstartedResult } from "../../acpclient/result.js";
-import { custom, doctor, type McpServer, type Request, start, validateRequest } from "../../index.js";
+import { type Budget, custom, doctor, type McpServer, type Request, start, validateRequest } from "../../index.js";
 import { type AgentFlags, addAgentOptions, agentOf, processOptionsOf } from "../agent-options.js";
-import { collect, parseDuration } from "../arguments.js";
+import { collect, parseBudget, parseDuration } from "../arguments.js";
 import { exitCodeOf } from "../exit.js";
 import { readJsonFile, readPrompt } from "../input.js";
 import { interruptSignal } from "../interrupt.js";
@@ -18,6 +18,8 @@ import { installWithProgress } from "./install.js";
 interface Flags extends AgentFlags, PolicyFlags, WorktreeFlags {
   model?: string;
   effort?: string;
+  instructions?: string;
+  budget?: Budget;
   resume?: string;
   attach?: string[];
   schema?: string;
@@ -46,6 +48,8 @@ export function register(program: Command): void {
     .argument("[prompt...]", "the task; read from stdin when absent, or where it says -")
     .option("--model <name>", "an alias such as flash, pro or sonnet, or an id from `subagent models`")
     .option("--effort <level>", "how hard the model thinks, such as low, medium or high")
+    .option("--instructions <text>", "a role, added to the agent's own prompt")
+    .option("--budget <caps>", "stop past any of these, as in toolCalls=200,tokens=500000,costUsd=2.5", parseBudget)
     .option("--resume <session>", "go on with an earlier session")
     .option("--attach <file>", "send a file or an image with the prompt (repeatable)", collect)
     .option("--schema <file>", "a JSON Schema, as a file or inline; stdout is then the checked JSON")
@@ -95,6 +99,8 @@ async function optionsOf(flags: Flags): Promise<Omit<Request, "prompt">> {
     effort: flags.effort,
     allow: rulesOf(flags),
     ...wallsOf(flags),
+    instructions: flags.instructions,
+    budget: flags.budget,
     resume: flags.resume,
     attachments: flags.attach?.map((file) => resolve(file)),
     schema: flags.schema === undefined ? undefined : await readJsonFile(flags.schema, "--schema"),

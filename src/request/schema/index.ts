@@ -10,7 +10,7 @@ import { compileStandardSchema, isStandardSchema } from "./standard-schema.js";
 
 const PROBLEMS_SHOWN = 10;
 
-function compileOutput(schema: Schema): OutputCheck {
+export function compileSchema(schema: Schema): OutputCheck {
   if (isStandardSchema(schema)) return compileStandardSchema(schema);
   if (!isWire(schema)) throw invalidSchema("must be an object.");
   if ([schema, schema.properties].some((part) => isWire(part) && Object.values(part).some(isStandardSchema))) {
@@ -21,7 +21,7 @@ function compileOutput(schema: Schema): OutputCheck {
 
 /** Sends up to `retries` wrong answers back with the reasons. Throws `invalid_request` for a schema that is none. */
 export function reviewBySchema(schema: Schema, retries: number): Review {
-  const check = compileOutput(schema);
+  const check = compileSchema(schema);
   const format = `one JSON value that matches this JSON Schema, and nothing else:\n${check.description}`;
   return {
     brief: `\n\nWhen you are done, your final message must be ${format}`,
@@ -66,7 +66,7 @@ function validateText(check: OutputCheck, text: string): Verdict | Promise<Verdi
 }
 
 // A problem may quote the agent's own keys and text.
-function summarize(problems: string[]): string[] {
+export function summarize(problems: string[]): string[] {
   const shown = problems.slice(0, PROBLEMS_SHOWN).map((problem) => oneLine(problem, 300));
   return problems.length > shown.length ? [...shown, `and ${problems.length - shown.length} more`] : shown;
 }

@@ -76,9 +76,14 @@ export function plainDialect({ script, folder, sessions }: Runtime<Script>): Dia
       agentCapabilities: {
         loadSession: resume.includes("load"),
         promptCapabilities: { image: true, audio: true, embeddedContext: true },
-        mcpCapabilities: { http: true, sse: true },
-        sessionCapabilities: { close: {}, ...(resume.includes("resume") && { resume: {} }) },
+        mcpCapabilities: { http: true, sse: true, ...(script.mcpOverAcp && { acp: true }) },
+        sessionCapabilities: {
+          close: {},
+          ...(resume.includes("resume") && { resume: {} }),
+          ...(script.systemPrompt && { systemPrompt: {} }),
+        },
       },
+      ...(script.steering && { _meta: { steering: { supported: true } } }),
       authMethods: [],
       ...script.initialize,
     }),
@@ -96,6 +101,14 @@ export function plainDialect({ script, folder, sessions }: Runtime<Script>): Dia
     },
     "session/prompt": sessionOf,
   };
+  if (script.steering) {
+    methods["_session/steering"] = (exchange) => {
+      const { isBusy, settings } = sessionOf(exchange);
+      if (!isBusy) return { outcome: "promptRequired", reason: "noRunningTurn" };
+      settings.steers = [settings.steers, exchange.prompt].filter(Boolean).join("\n");
+      return { outcome: "injected" };
+    };
+  }
   if (legacyModels) methods["session/set_model"] = (exchange) => set(exchange, "model", exchange.params.modelId);
   return { methods, useTool, endTurn: (stopReason, { usage }) => ({ stopReason, usage }) };
 }

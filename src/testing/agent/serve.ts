@@ -80,7 +80,9 @@ async function handle(exchange: Exchange): Promise<void> {
   const { signal } = exchange;
   const result = await handler(exchange);
   signal.throwIfAborted();
+  if (exchange.session && /^session\/(new|load|resume)$/.test(method)) exchange.session.opened = exchange.params;
   if (method !== "session/prompt") return exchange.answer({ result });
+  if (exchange.session) exchange.session.isBusy = true;
   if (!exchange.answered) await perform(stepsFor(exchange, exchange.runtime.script), exchange);
   await exchange.endTurn("end_turn");
 }

@@ -15,6 +15,10 @@ export class Session {
   /** Current values, by config option: `model`, `effort`, `mode` and the script's own. */
   readonly settings: Record<string, string | undefined> = {};
 
+  /** The params of the request that opened it. */
+  opened: Wire = {};
+  isBusy = false;
+
   constructor(
     readonly id: string,
     readonly cwd: string,
@@ -26,6 +30,7 @@ export class Session {
   }
 
   remember(turn: PastTurn): void {
+    this.isBusy = false;
     this.history.push(turn);
     appendFileSync(this.file, `${JSON.stringify(turn)}\n`);
   }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { asWire } from "../../acpclient/wire/values.js";
+import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
 import { gateFile, outerIdFile } from "../journal.js";
 import { QUESTION_ID_PREFIX } from "../phrases.js";
 import { identify } from "../process-ids.js";
@@ -54,7 +54,11 @@ async function known(
 ): Promise<string> {
   if (what === "pid") return outerPid(runtime.folder);
   if (what === "history") return session?.history.map((turn) => turn.prompt).join("\n") ?? "";
-  const facts: Record<string, string | undefined> = { prompt, cwd, sessionId };
+  const { systemPrompt, _meta } = session?.opened ?? {};
+  const instructions = asString(
+    asWires(asWire(systemPrompt).content)[0]?.text ?? asWire(asWire(asWire(_meta).antigravity).systemPrompt).append,
+  );
+  const facts: Record<string, string | undefined> = { prompt, cwd, sessionId, instructions };
   return facts[what] ?? session?.settings[what] ?? "none";
 }
 

@@ -4,6 +4,7 @@ import type { Wire } from "../../acpclient/adapter.js";
 import type { PermissionOption, ToolStep } from "../script.js";
 import { runCommand } from "./children.js";
 import type { Exchange } from "./exchange.js";
+import { callHostTool } from "./host-tool.js";
 
 const OPTIONS: PermissionOption[] = [
   { optionId: "always", name: "Always allow", kind: "allow_always" },
@@ -65,6 +66,7 @@ export interface Effect {
 /** Does what a granted step says. */
 export async function takeEffect(step: ToolStep, exchange: Exchange): Promise<Effect> {
   if ("tool" in step) return { status: step.status ?? "completed", output: step.output };
+  if ("mcp" in step && step.mcp.startsWith("caller/")) return callHostTool(step, exchange);
   if ("run" in step) {
     const ran = await runCommand(step.run, exchange);
     return { status: ran.exitCode === 0 ? "completed" : "failed", ...ran };

@@ -57,7 +57,9 @@ export class PrintTurn {
     if ("echo" in step) {
       const history = conversation.state.prompts.slice(0, -1).join("\n");
       const signIn = agy.printsWithKey ? "gemini-api-key" : "oauth-personal";
-      return this.#say({ prompt: this.prompt, history, model: agy.flag("model") ?? "none", signIn }[step.echo]);
+      return this.#say(
+        { prompt: this.prompt, history, model: agy.flag("model") ?? "none", signIn, toolOutput: "none" }[step.echo],
+      );
     }
     if ("stderr" in step) return write(2, `${step.stderr}\n`);
     if ("stdout" in step) return write(1, Buffer.from(step.stdout));

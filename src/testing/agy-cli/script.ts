@@ -7,7 +7,7 @@ export type AgyCliStep =
   /** In print mode it reaches only the transcript. */
   | { think: string }
   /** `signIn` is what the turn spends: `gemini-api-key`, or else the cached `oauth-personal`. */
-  | { echo: "prompt" | "history" | "model" | "signIn" }
+  | { echo: "prompt" | "history" | "model" | "signIn" | "toolOutput" }
   | { read: string }
   | { write: string; content?: string }
   | { run: string }
@@ -23,7 +23,7 @@ export type AgyCliStep =
   | { exit: number }
   | { repeat: number; steps: AgyCliSteps }
   // These two are for `agy acp` only.
-  /** A tool of one of the session's MCP servers, as `server/tool`. Calls nothing. */
+  /** A tool of one of the session's MCP servers, as `server/tool`. Only the host's own are really called. */
   | { mcp: string; input?: Wire }
   /** Says `Answer: <choice>` or `No answer`. */
   | { question: string; choices: string[] }

@@ -17,6 +17,10 @@ export interface Means {
 const RUNS_ELSEWHERE =
   /^(ssh|autossh|sshpass|tsh|docker|podman|nerdctl|kubectl|oc|devcontainer|limactl|lxc|incus|gcloud)$/;
 
+export function runsElsewhere([program = ""]: string[]): boolean {
+  return RUNS_ELSEWHERE.test(basename(program));
+}
+
 /** What builds the sandbox for these options, if anything. Throws `sandbox_unavailable` where they insist on one. */
 export function chooseMeans(options: SessionOptions, [program = ""]: string[]): Means | undefined {
   const { demand, network } = reachOf(options);
@@ -27,7 +31,7 @@ export function chooseMeans(options: SessionOptions, [program = ""]: string[]): 
   if (options.sandbox === false) {
     throw unavailable('The level "workspace" needs a sandbox, but it is switched off.', `Leave it on. ${otherLevel}`);
   }
-  const found = RUNS_ELSEWHERE.test(basename(program))
+  const found = runsElsewhere([program])
     ? unavailable(`No sandbox reaches an agent behind ${basename(program)}.`, "Run the agent on this machine.")
     : systemMeans();
   if (found instanceof SubagentError) {

@@ -1,0 +1,35 @@
+// What a resumed session needs and its agent does not keep. A session that has neither of the two gets no file.
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { inHome } from "../process/sandbox/well-known.js";
+import type { Env } from "../request.js";
+import { asNumber, asString, asWire } from "../wire/values.js";
+
+export interface SessionRecord {
+  instructions?: string;
+  /** The last cost that the agent stated for the whole session. */
+  costUsd?: number;
+}
+
+export function recordFile(env: Env, agent: string, sessionId: string): string {
+  const name = createHash("sha256").update(`${agent}\0${sessionId}`).digest("hex").slice(0, 32);
+  return inHome(env, `.local/state/acp-subagents/sessions/${name}.json`);
+}
+
+/** A record that is missing or damaged is empty. */
+export function readRecord(file: string): SessionRecord {
+  try {
+    const { instructions, costUsd } = asWire(JSON.parse(readFileSync(file, "utf8")));
+    return { instructions: asString(instructions), costUsd: asNumber(costUsd) };
+  } catch {
+    return {};
+  }
+}
+
+export function writeRecord(file: string, record: SessionRecord): void {
+  const draft = `${file}.${randomUUID()}`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, JSON.stringify({ format: 1, ...record }), { mode: 0o600 });
+  renameSync(draft, file);
+}
