@@ -98,6 +98,24 @@ describeEachAgent((name, traits) => {
     }
   });
 
+  if (name === "claude") {
+    it("gives a resumed session no more than its own cap, and has its questions answered", async (t) => {
+      const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
+      const question = { question: "Which?", header: "Colour", multiSelect: false, options };
+      const agent = await agentFor(t, name, (tools) => ({
+        loop: [{ ...tools.shell("true"), tokens: 20_000 }],
+        ask: [{ tool: "AskUserQuestion", input: { questions: [question] } }, DONE],
+      }));
+      const request = { ...agent.request, prompt: "[[loop]]", allow: "all", budget: { costUsd: 0.1 } } as const;
+      const first = await run(name, request);
+      const { error, usage } = await run(name, { ...request, resume: first.sessionId });
+      assert.deepEqual([error?.code, usage.costUsd < 0.2], ["budget_exceeded", true], json(usage));
+
+      assertSuccess(await run(name, { ...agent.request, prompt: "[[ask]]", onQuestion: () => "Blue" }));
+      assert.match(json(agent.lastCall("ask")?.results), /Which\?.*=.*Blue/);
+    });
+  }
+
   it("names its real model, and each turn's own cost", async (t) => {
     const agent = await agentFor(t, name, () => ({ hi: [{ ...DONE, tokens: 10_000 }] }));
     const request = { ...agent.request, prompt: "[[hi]]" };

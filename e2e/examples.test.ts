@@ -47,7 +47,7 @@ test("real Gemini CLI asks its orchestrator, and has real Claude as a subagent o
   const { cwd, env, gemini } = await geminiAndClaude(t, {
     gemini: (tools) => ({
       lead: [
-        tools.mcp("caller", "ask_user", { question: "Which suite?" }),
+        tools.mcp("caller", "ask_person", { question: "Which suite?" }),
         tools.mcp("caller", "start_helper", { prompt: "[[help]]" }),
         { text: "It is the pool's." },
       ],

@@ -14,7 +14,7 @@ const result = await run(lead, {
   prompt: task,
   instructions: "You lead. Hand research to a helper, and ask the user only what the code cannot tell you.",
   tools: {
-    ask_user: {
+    ask_person: {
       description: "Asks the user one question, and returns their answer.",
       input: z.object({ question: z.string() }),
       async run({ question }) {

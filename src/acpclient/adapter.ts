@@ -119,8 +119,8 @@ export interface Sign {
 /** What a session is opened with, for a vendor that has its own way to be told. */
 export interface Opening {
   instructions?: string;
-  /** The session's cost at which the agent should stop by itself. */
-  costCeilingUsd?: number;
+  /** What this process may cost, in US dollars, before the agent should stop by itself. */
+  costLeft?: number;
 }
 
 /** Puts a question to the caller. Resolves with the chosen option's id or the free text; `undefined` when declined. */
@@ -173,6 +173,8 @@ export interface Adapter {
   takesInstructions?(capabilities: Wire): boolean;
   /** Throws a `SubagentError` for an MCP server that the agent would drop without a word. */
   checkMcpServer?(server: McpServer, site: Site): void;
+  /** Names under which it would drop a host's tool without a word. */
+  readonly reservedTools?: readonly string[];
   /** The agent counts tokens for the whole process, not for each turn. */
   readonly cumulativeUsage?: boolean;
   /** Whether a reply's figure is that of the last model call alone. A turn that used tools then has none. */

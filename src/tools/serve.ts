@@ -5,7 +5,6 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { fromMcpServer } from "@agentclientprotocol/sdk/experimental/mcp-server";
 import { type CallToolResult, createMcpHandler, Server, type ServerContext } from "@modelcontextprotocol/server";
-import type { Wire } from "../acpclient/adapter.js";
 import { messageOf } from "../acpclient/errors.js";
 import { IDENTITY } from "../acpclient/identity.js";
 import { LIMITS } from "../acpclient/limits.js";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createPool, custom, openSession, run, validateRequest } from "acp-subagents";
+import { createPool, custom, gemini, openSession, run, validateRequest } from "acp-subagents";
 import { z } from "zod";
 import { setUp } from "./support.js";
 
@@ -67,9 +67,9 @@ describe("the host's tools", { concurrency: 2 }, () => {
     const { agent, ask } = setUp({
       mcpOverAcp: true,
       steps: [
-        { frame: { id: "call", method: "mcp/message", params } },
+        { frame: { jsonrpc: "2.0", id: "call", method: "mcp/message", params } },
         { gate: "running" },
-        { frame: { method: "$/cancel_request", params: { requestId: "call" } } },
+        { frame: { jsonrpc: "2.0", method: "$/cancel_request", params: { requestId: "call" } } },
         { gate: "aborted" },
         { sleep: 100 },
         "Done.",
@@ -79,7 +79,7 @@ describe("the host's tools", { concurrency: 2 }, () => {
       agent.open("running");
       return once(signal, "abort").then(() => agent.open("aborted"));
     };
-    const { error, answer } = await ask({ tools: { wait: { description: "Waits", run } } });
+    const { error, answer } = await ask({ tools: { wait: { description: "Waits", run } }, timeoutMs: 20_000 });
     assert.deepEqual([error, answer], [undefined, "Done."]);
   });
 
@@ -140,5 +140,8 @@ describe("the host's tools", { concurrency: 2 }, () => {
     }
     const { error } = await setUp({ initialize: { agentCapabilities: {} } }).ask({ tools: { add } });
     assert.match(error.message, /cannot be given `tools`/);
+    const { agent, cwd } = setUp("ok");
+    const dropped = await run(gemini({ command: agent.command }), { prompt: "go", cwd, tools: { ask_user: add } });
+    assert.match(dropped.error.message, /would drop a tool named ask_user/);
   });
 });

@@ -82,11 +82,15 @@ export class LiveSession implements Receiver {
     this.#instructions ??= this.#record.instructions;
     spending.costBefore = spending.sessionCost = resume === undefined ? 0 : this.#record.costUsd;
     const instructions = this.#instructions;
-    const costCeilingUsd = options.costLeft && options.costLeft + (spending.costBefore ?? 0);
-    await requestSession(connection, { ...options, resume }, { instructions, costCeilingUsd }, (id, opened) => {
-      this.id = id;
-      this.configuration.reset(id, opened, this.#replaying);
-    });
+    await requestSession(
+      connection,
+      { ...options, resume },
+      { instructions, costLeft: options.costLeft },
+      (id, opened) => {
+        this.id = id;
+        this.configuration.reset(id, opened, this.#replaying);
+      },
+    );
     const { instructionFiles = [] } = connection.launched.launch;
     if (resume === undefined) this.#preface = instructionBlocks(instructionFiles, projectTop(options.cwd));
     const { capabilities } = connection;

@@ -15,7 +15,7 @@ import { asString, asWire } from "../wire/values.js";
 /** Asks the agent for a new session, or for the one in `resume`. `onOpen` gets its id and the reply, in wire order. */
 export async function requestSession(
   connection: Connection,
-  { cwd, resume, allow, mcpServers = [], toolHost }: CheckedSessionOptions,
+  { cwd, resume, allow, mcpServers = [], toolHost, hostTools = [] }: CheckedSessionOptions,
   opening: Opening,
   onOpen: (id: string, opened: Wire) => void,
 ): Promise<void> {
@@ -26,6 +26,10 @@ export async function requestSession(
   if (toolHost && !overAcp && (!asWire(mcpCapabilities).http || runsElsewhere(connection.launched.launch.command))) {
     const message = `${adapter.name} cannot be given \`tools\`: it takes no MCP server over ACP, nor over HTTP from this machine.`;
     throw new SubagentError("invalid_request", message, "Leave out `tools`, or use another agent.");
+  }
+  const { name: reserved } = hostTools.find(({ name }) => adapter.reservedTools?.includes(name)) ?? {};
+  if (reserved) {
+    throw new SubagentError("invalid_request", `${adapter.name} would drop a tool named ${reserved}.`, "Rename it.");
   }
   for (const server of mcpServers) if (server !== overAcp) check(server, connection);
   const relayed = await Promise.all(mcpServers.map((server) => servers?.relay(server) ?? server));

@@ -41,7 +41,7 @@ export function claude(options: ProgramOptions = {}): Adapter {
     // It starts in `auto`, where a model decides what may run.
     askingModes: ["default"],
     // It tells its cost only at a turn's end, but can stop by itself.
-    sessionMeta: (_agent, site, { costCeilingUsd: maxBudgetUsd }) => ({
+    sessionMeta: (_agent, site, { costLeft: maxBudgetUsd }) => ({
       claudeCode: { options: { ...askingOptions(site), maxBudgetUsd }, emitRawSDKMessages: SDK_MESSAGES },
     }),
     signs: () => readSign,

@@ -47,6 +47,7 @@ export function gemini(options: ProgramOptions = {}): Adapter {
     },
     hosts: ({ env }) => [...GOOGLE_HOSTS, env.GOOGLE_GEMINI_BASE_URL, env.GOOGLE_VERTEX_BASE_URL],
     askingModes: ["default"],
+    reservedTools: ["ask_user"],
     unreported: ["costUsd"],
     failureInLog: (line) =>
       SIGN_IN_STARTED.test(line)
