@@ -30,6 +30,7 @@ describeEachAgent((name, traits) => {
       prompt: "[[work]]",
       allow: "all",
     });
-    assert.deepEqual([status, usage], ["success", undefined]);
+    // goose reports a cost, which comes with token counts of zero.
+    assert.deepEqual([status, usage?.totalTokens], ["success", name === "goose" ? 0 : undefined]);
   });
 });

@@ -62,6 +62,9 @@ test("acpx chooses a model, and keeps a conversation across starts of the bridge
   const prompt = (text) => acpx("--ttl", "1", "--model", "gemini-3.1-pro-low", "--format", "quiet", "prompt", text);
   assert.equal((await acpx("sessions", "new")).exitCode, 0);
   assert.equal((await prompt("one")).stdout.trim(), "gemini-3.1-pro-low after");
+  // acpx's background process outlives the bridge for a moment, and must not be handed a prompt as it ends.
+  await eventually(async () => JSON.parse((await acpx("--format", "json", "status")).stdout).status === "idle");
   await eventually(() => agy.running().length === 0);
-  assert.equal((await prompt("two")).stdout.trim(), "gemini-3.1-pro-low after one");
+  const { stdout, stderr } = await prompt("two");
+  assert.equal(stdout.trim(), "gemini-3.1-pro-low after one", stderr);
 });
