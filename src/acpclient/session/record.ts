@@ -1,7 +1,7 @@
 // What a resumed session needs and its agent does not keep. A session that has neither of the two gets no file.
-import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { writePrivateFile } from "../private-file.js";
 import { inHome } from "../process/sandbox/well-known.js";
 import type { Env } from "../request.js";
 import { asNumber, asString, asWire } from "../wire/values.js";
@@ -28,8 +28,5 @@ export function readRecord(file: string): SessionRecord {
 }
 
 export function writeRecord(file: string, record: SessionRecord): void {
-  const draft = `${file}.${randomUUID()}`;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, JSON.stringify({ format: 1, ...record }), { mode: 0o600 });
-  renameSync(draft, file);
+  writePrivateFile(file, JSON.stringify({ format: 1, ...record }));
 }

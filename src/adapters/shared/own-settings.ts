@@ -1,7 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { messageOf, SubagentError } from "../../acpclient/errors.js";
+import { writePrivateFile } from "../../acpclient/private-file.js";
 import { oneLine } from "../../acpclient/text.js";
 import { settingsText } from "./sign-in.js";
 
@@ -18,10 +16,6 @@ export function parseSettings<T>(file: string, parse: (text: string) => T): T {
 
 /** Writes settings that are ours, for an agent that takes them only from a file. Agents that start at once see it whole. */
 export function writeOwnSettings(file: string, text: string): string {
-  if (settingsText(file) === text) return file;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${randomUUID()}.tmp`;
-  writeFileSync(draft, text, { mode: 0o600, flag: "wx" });
-  renameSync(draft, file);
+  if (settingsText(file) !== text) writePrivateFile(file, text);
   return file;
 }
