@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
-import { openSession, run } from "../dist/index.js";
-import { subagent } from "../test/support/sandbox.js";
+import { openSession, run, start } from "../dist/index.js";
+import { eventually, subagent } from "../test/support/sandbox.js";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
 import { attempts } from "./support/model-server.js";
 import { writeFiles } from "./support/real-agent.js";
@@ -58,10 +58,14 @@ const IN_BACKGROUND = {
 
 describeEachAgent((name, traits) => {
   it("gives no broken-off attempt as its answer when the model's stream breaks", async (t) => {
-    const agent = await agentFor(t, name, () => ({
-      review: [attempts(brokenOff(name, "Verdict: approve. The first rea"), { text: "Verdict: reject." })],
-    }));
-    const result = await run(name, { ...agent.request, prompt: "[[review]]" });
+    let heard = "";
+    // An agent on a busy machine drops the words that it has not read when its connection breaks.
+    const until = () => traits.afterBreak === "fails" || eventually(() => heard.includes("first"), 60_000);
+    const broken = { ...brokenOff(name, "Verdict: approve. The first rea"), until };
+    const agent = await agentFor(t, name, () => ({ review: [attempts(broken, { text: "Verdict: reject." })] }));
+    const turn = start(name, { ...agent.request, prompt: "[[review]]" });
+    for await (const event of turn.events) if (event.type === "message") heard += event.text;
+    const result = await turn.wait();
     if (traits.afterBreak === "fails")
       return assert.deepEqual([result.error?.code, result.error?.retryable], ["model_error", true]);
     assertSuccess(result);

@@ -12,6 +12,8 @@ export interface Reply {
   delayMs?: number;
   /** After the last word the connection breaks, or the stream just ends. */
   breaks?: true | "quietly";
+  /** The reply's end, or its break, waits for this. */
+  until?: () => unknown;
   /** The model stops at its token limit, or at a safety filter. */
   stop?: "length" | "filter";
   /** The input tokens of this call. Default 10; the output is always 5. */

@@ -57,6 +57,7 @@ export async function startModelServer(scripts: Scripts) {
     for (const event of api.stream(reply, reply.text?.match(/\s*\S+\s*/g) ?? [], id, String(request.model))) {
       if (request.aborted) return;
       if (event === END_OF_TEXT) {
+        await reply.until?.();
         // The pause lets the agent read the words first.
         if (reply.breaks)
           return sleep(200).then(() => void (reply.breaks === true ? response.destroy() : response.end()));
