@@ -35,11 +35,18 @@ function bundle(entries, chunkFolder, inlined = []) {
 
 rmSync("dist", { recursive: true, force: true });
 await bundle(
-  [["index", "src/index.ts"], ["testing", "src/testing/index.ts"], ...entriesEndingIn(".extension.ts", "pi")],
+  [
+    ["index", "src/index.ts"],
+    ["testing", "src/testing/index.ts"],
+    ["temporal", "src/temporal/index.ts"],
+    ...entriesEndingIn(".extension.ts", "pi"),
+  ],
   "chunks",
 );
 // These start as processes of their own, and so are built apart from the library.
 await bundle(entriesEndingIn(".program.ts", "programs"), "programs/chunks");
+// Temporal runs this where Node's modules are absent, so it shares no chunk.
+await bundle([["programs/workflow", "src/temporal/workflow.ts"]], "programs/chunks");
 // Each run of the command loads these anew. As hundreds of files they would take longer than a small agent does.
 const { output } = await bundle([["cli", "src/cli/main.ts"]], "cli", [
   "commander",

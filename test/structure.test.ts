@@ -20,20 +20,22 @@ const MAY_IMPORT = {
   worktree: ["acpclient", "request", "adapters"],
   tools: ["acpclient"],
   "task.ts": ["acpclient", "worktree", "tools"],
-  pool: ["acpclient", "request", "adapters", "task.ts"],
+  pool: ["acpclient", "request", "adapters", "worktree", "task.ts"],
   install: ["acpclient", "adapters"],
   "report.ts": ["acpclient"],
   "run.ts": ["acpclient", "request", "adapters", "task.ts"],
   "session.ts": ["acpclient", "request", "adapters", "worktree", "tools"],
   live: ["acpclient", "request", "adapters", "run.ts"],
   "index.ts": ["acpclient", "adapters", "worktree", "pool", "install", "live", "report.ts", "run.ts", "session.ts"],
-  mcp: ["index.ts"],
+  ceiling: ["index.ts"],
+  mcp: ["index.ts", "ceiling"],
+  temporal: ["index.ts", "ceiling", "acpclient", "request", "worktree", "pool"],
   pi: ["index.ts"],
-  cli: ["index.ts", "mcp", "bridge"],
+  cli: ["index.ts", "ceiling", "mcp", "temporal", "bridge"],
 };
 /** Small helpers with no part in running an agent, which any layer may use. */
 const PLUMBING =
-  /^(acpclient\/(errors|identity|limits|paths|result|text|waiting|wire\/(values|lines))|request\/check-fields)\.ts$/;
+  /^(acpclient\/(errors|fingerprint|identity|limits|paths|private-file|result|text|waiting|wire\/(values|lines))|request\/check-fields)\.ts$/;
 
 const partOf = (file) => file.split("/")[0];
 const importsOf = (file) =>

@@ -131,6 +131,8 @@ export interface Adapter {
   readonly name: string;
   /** Its id in the ACP registry. */
   readonly registryId?: string;
+  /** What tells it from other agents of the same name. */
+  readonly command?: string | readonly string[];
 
   /** Reads the disk and starts nothing. Throws a `SubagentError` with `not_installed` when there is no program. */
   locate(site: Site): Launch | Promise<Launch>;

@@ -99,3 +99,20 @@ export function homeFolder(env: Env): string {
 export function expandHome(path: string, env: Env): string {
   return /^~([/\\]|$)/.test(path) ? join(homeFolder(env), path.slice(1)) : path;
 }
+
+const MOVED_BY = Object.entries({
+  ".config": "XDG_CONFIG_HOME",
+  ".cache": "XDG_CACHE_HOME",
+  ".local/share": "XDG_DATA_HOME",
+  ".local/state": "XDG_STATE_HOME",
+  ".cargo": "CARGO_HOME",
+  ".gradle": "GRADLE_USER_HOME",
+  go: "GOPATH",
+});
+
+/** Where a path of the home folder is, given the variables that move parts of it. */
+export function inHome(env: Env, path: string): string {
+  const [part = "", variable = ""] = MOVED_BY.find(([name]) => `${path}/`.startsWith(`${name}/`)) ?? [];
+  const moved = env[variable]?.split(":")[0];
+  return moved && isAbsolute(moved) ? join(moved, path.slice(part.length)) : join(homeFolder(env), path);
+}

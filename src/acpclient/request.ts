@@ -221,6 +221,7 @@ export interface Layer {
 
 /** What a worktree adds to the folder that an agent works in. */
 export interface Place {
+  id: string;
   /** The caller's own folder that `cwd` stands for. */
   origin: string;
   /** The dependencies that the sandbox is to mount. */

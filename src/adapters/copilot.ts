@@ -4,7 +4,7 @@ import type { Adapter, Sign, Site, ToolFacts, Wire } from "../acpclient/adapter.
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { ToolCall } from "../acpclient/events.js";
 import { modelFailure, stopFailure } from "../acpclient/model-failure.js";
-import { inHome } from "../acpclient/process/sandbox/well-known.js";
+import { inHome } from "../acpclient/paths.js";
 import { countsIn } from "../acpclient/turn/usage.js";
 import { asString, asWire } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Adapter, Ask, Ending, Site, Wire } from "../acpclient/adapter.js";
 import { type Failure, failure } from "../acpclient/errors.js";
 import { modelFailure, quotaFailure } from "../acpclient/model-failure.js";
-import { inHome } from "../acpclient/process/sandbox/well-known.js";
+import { inHome } from "../acpclient/paths.js";
 import { asString, asWire, asWires } from "../acpclient/wire/values.js";
 import { errorInLastChunk } from "./shared/error-text.js";
 import { keysOf } from "./shared/keys.js";

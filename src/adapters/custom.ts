@@ -18,10 +18,11 @@ export function custom(options: CustomOptions): Adapter {
     throw commandNeeded();
   }
   const source = "the custom command";
-  return plainAdapter(options.name || "custom", ({ env }) => ({
+  const adapter = plainAdapter(options.name || "custom", ({ env }) => ({
     command: resolveCommand(command, [], source, env),
     source,
   }));
+  return { ...adapter, command };
 }
 
 export function commandNeeded(): SubagentError {

@@ -3,7 +3,7 @@ import type { Adapter, Ending, Sign, ToolFacts, Wire } from "../acpclient/adapte
 import { type Failure, failure } from "../acpclient/errors.js";
 import type { ToolCall, ToolKind } from "../acpclient/events.js";
 import { modelFailure, quotaFailure } from "../acpclient/model-failure.js";
-import { inHome } from "../acpclient/process/sandbox/well-known.js";
+import { inHome } from "../acpclient/paths.js";
 import type { Env } from "../acpclient/request.js";
 import { countsIn } from "../acpclient/turn/usage.js";
 import { asNumber, asString, asWire } from "../acpclient/wire/values.js";

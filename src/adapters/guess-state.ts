@@ -1,7 +1,7 @@
 import { isAbsolute, join } from "node:path";
 import type { Site } from "../acpclient/adapter.js";
-import { entriesOf } from "../acpclient/paths.js";
-import { inHome, SECRETS } from "../acpclient/process/sandbox/well-known.js";
+import { entriesOf, inHome } from "../acpclient/paths.js";
+import { SECRETS } from "../acpclient/process/sandbox/well-known.js";
 import { OTHER_STATE } from "./without-adapter.js";
 
 /** These start an agent that the next word names. */

@@ -10,6 +10,7 @@ import * as login from "./commands/login.js";
 import * as mcp from "./commands/mcp.js";
 import * as models from "./commands/models.js";
 import * as run from "./commands/run.js";
+import * as worker from "./commands/worker.js";
 import * as worktree from "./commands/worktree.js";
 import { EXIT, exitCodeFor, printFailure } from "./exit.js";
 import { stdout } from "./output.js";
@@ -30,7 +31,8 @@ Start here:
 
 Exit codes: 0 success, 1 failed, 2 bad usage, 3 not installed, not signed in or no sandbox, 124 timed out, 130 interrupted.`,
   );
-for (const command of [run, batch, worktree, models, install, login, doctor, mcp, bridge]) command.register(program);
+for (const command of [run, batch, worktree, models, install, login, doctor, mcp, worker, bridge])
+  command.register(program);
 
 process.stderr.on("error", () => {});
 stdout

@@ -7,9 +7,10 @@ export function resultLine(result: Result): string {
 }
 
 /** Prints one event a line, and last the result. */
-export async function showAsJson(turn: Turn): Promise<Result> {
+export async function showAsJson(turn: Turn, onSession: (id: string) => void): Promise<Result> {
   const lines = new Output(stdout);
   for await (const event of turn.events) {
+    if (event.type === "session") onSession(event.sessionId);
     const behind = lines.write(`${JSON.stringify(event)}\n`);
     if (behind) await behind;
   }

@@ -7,7 +7,7 @@ import { printFailure } from "./exit.js";
 import { withFlags } from "./flag-hints.js";
 import { isTerminal, Output, stdout } from "./output.js";
 import { StatusLine } from "./status-line.js";
-import { type WorktreeFlags, workOf } from "./worktree-options.js";
+import type { WorktreeFlags } from "./worktree-options.js";
 
 interface Flags extends WorktreeFlags {
   quiet?: boolean;
@@ -22,7 +22,12 @@ const dim = (text: string): string =>
  * Shows progress on stderr and the answer on stdout. A terminal sees the text as it streams. A pipe gets only the
  * answer, unchanged, and only from a run that did not fail, so that no error text passes for one. The rest goes to stderr.
  */
-export async function showAsText(turn: Turn, agent: string, flags: Flags): Promise<Result> {
+export async function showAsText(
+  turn: Turn,
+  agent: string,
+  flags: Flags,
+  onSession: (id: string) => void,
+): Promise<Result> {
   const streams = isTerminal(process.stdout) && !flags.quiet && flags.schema === undefined;
   const status = isTerminal(process.stderr) && !flags.quiet ? new StatusLine(process.stderr) : undefined;
   const stderr = new Output(process.stderr);
@@ -43,6 +48,7 @@ export async function showAsText(turn: Turn, agent: string, flags: Flags): Promi
 
   if (status) status.text = `Waiting for ${agent}`;
   for await (const event of turn.events) {
+    if (event.type === "session") onSession(event.sessionId);
     if (event.type === "thought" && flags.verbose) thought += event.text;
     else if (thought) {
       await note(`thought: ${plainText(thought).trim()}`);
@@ -123,9 +129,8 @@ function summaryOf(result: Result, flags: Flags): string[] {
   ];
 }
 
-// Agents keep sessions by folder, so one whose worktree was removed cannot go on.
 function resumeAdvice({ sessionId = "", worktree }: Result, flags: Flags): string {
-  if ((workOf(flags).worktree || flags.apply) && !worktree) return "";
+  const anew = flags.apply ? "--apply " : flags.worktree ? "--worktree " : "";
   const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : quoteForSh(word));
-  return `; go on with ${worktree ? `--cwd ${quoted(worktree.cwd)} ` : ""}--resume ${quoted(sessionId)}`;
+  return `; go on with ${worktree ? `--cwd ${quoted(worktree.cwd)} ` : anew}--resume ${quoted(sessionId)}`;
 }

@@ -1,5 +1,5 @@
+import type { Ceiling } from "../ceiling/ceiling.js";
 import { type Result, SubagentError } from "../index.js";
-import type { Ceiling } from "./ceiling.js";
 
 /** Where a run works. */
 export interface Place {

@@ -1,4 +1,5 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
+import type { Bounds } from "../ceiling/ceiling.js";
 import {
   type Background,
   type BackgroundRun,
@@ -10,7 +11,6 @@ import {
   type Request,
   reportResult,
 } from "../index.js";
-import type { Ceiling } from "./ceiling.js";
 import { type LongTexts, PAGE } from "./long-texts.js";
 import { type Place, Places } from "./places.js";
 import { withProgress } from "./progress.js";
@@ -26,12 +26,7 @@ export interface Delegation extends Pick<Request, "prompt" | "cwd" | "model" | "
   background?: boolean;
 }
 
-export interface RunsOptions {
-  ceiling: Ceiling;
-  /** The same for every run. */
-  settings: Pick<Request, "env" | "sandbox" | "trust" | "budget" | "timeoutMs" | "idleTimeoutMs">;
-  /** How a new worktree is made, and the check of every run that may edit. */
-  work: Pick<Request, "worktree" | "check" | "checkRetries">;
+export interface RunsOptions extends Bounds {
   maxWaitMs: number;
 }
 

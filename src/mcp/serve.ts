@@ -1,11 +1,11 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { createPool, oneLine, type Pool, type PoolOptions, SubagentError, validateRequest } from "../index.js";
+import { checkBounds } from "../ceiling/ceiling.js";
+import { createPool, oneLine, type Pool, SubagentError } from "../index.js";
 import { LongTexts } from "./long-texts.js";
 import { Runs } from "./runs.js";
 import { createServer, type ToolsOptions } from "./tools.js";
 
 export interface ServeOptions extends ToolsOptions {
-  limits: PoolOptions;
   /** Names of agents to keep a process ready for. */
   warm: string[];
   signal: AbortSignal;
@@ -17,16 +17,7 @@ const WARM_IDLE_MS = 3_600_000;
 /** Serves the tools on stdin and stdout until the host leaves or `signal` aborts. Resolves once no agent is left. */
 export async function serve(options: ServeOptions): Promise<void> {
   const { ceiling, settings, signal } = options;
-  // A mistake in the flags is for the person to see now, not for a model to meet on every call.
-  for (const agent of ceiling.agents.values()) {
-    validateRequest(agent, {
-      ...settings,
-      ...options.work,
-      prompt: "-",
-      cwd: ceiling.folder(),
-      allow: ceiling.allow(),
-    });
-  }
+  checkBounds(options);
   const { env, sandbox, trust } = settings;
   const pool = createPool({ ...options.limits, warmIdleMs: WARM_IDLE_MS });
   for (const agent of options.warm.map((name) => ceiling.agent(name))) {

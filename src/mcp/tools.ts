@@ -1,7 +1,7 @@
 import { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import { describeAgents } from "../ceiling/agents.js";
 import { formatDuration, type Level } from "../index.js";
-import { describeAgents } from "./agents.js";
 import type { LongTexts } from "./long-texts.js";
 import { explainingErrors, LOOKS_ONLY, reply } from "./reply.js";
 import type { Runs, RunsOptions } from "./runs.js";

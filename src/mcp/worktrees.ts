@@ -1,8 +1,8 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import type { Ceiling } from "../ceiling/ceiling.js";
 import { listWorktrees, markUntrusted, oneLine, type Worktree } from "../index.js";
 import { invalid } from "../request/check-fields.js";
-import type { Ceiling } from "./ceiling.js";
 import { type LongTexts, PAGE } from "./long-texts.js";
 import { explainingErrors, LOOKS_ONLY, reply } from "./reply.js";
 

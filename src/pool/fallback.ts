@@ -1,9 +1,7 @@
 import type { ResolvedAdapter } from "../acpclient/adapter.js";
-import { type ErrorCode, SubagentError, toFailure } from "../acpclient/errors.js";
+import { SubagentError } from "../acpclient/errors.js";
 import { withoutForeignKeys } from "../acpclient/process/environment.js";
 import type { CheckedRequest, Request } from "../acpclient/request.js";
-import { type Attempt, addUsage, type Result, unstartedResult } from "../acpclient/result.js";
-import type { TurnIo } from "../acpclient/turn/turn.js";
 import { type AgentRef, resolveAgent } from "../adapters/index.js";
 import { checkRequest } from "../request/check-request.js";
 import { splitTask } from "./options.js";
@@ -16,10 +14,10 @@ export interface Candidate {
   request: CheckedRequest;
 }
 
-const WORTH_ANOTHER_TRY: ReadonlySet<ErrorCode> = new Set(["quota", "model_error", "not_installed"]);
+export type Candidates = [Candidate, ...Candidate[]];
 
 /** The task as given, then its fallbacks. All are checked now, so that a bad one is not found only when it is needed. */
-export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candidate[]] {
+export function candidatesFor(ref: AgentRef, task: Task): Candidates {
   const { request, fallback } = splitTask(task);
   const first = toCandidate(ref, request);
   const others = fallback.map((entry) => {
@@ -47,40 +45,4 @@ export function candidatesFor(ref: AgentRef, task: Task): [Candidate, ...Candida
 function toCandidate(ref: AgentRef, request: Request): Candidate {
   const checked = checkRequest(request);
   return { ref, resolved: resolveAgent(ref, request.env), request: checked };
-}
-
-/** Tries the candidates in order. The result is the last attempt's, with the usage of all. Never rejects. */
-export async function tryInTurn(
-  [first, ...others]: [Candidate, ...Candidate[]],
-  io: TurnIo,
-  perform: (candidate: Candidate) => Promise<Result>,
-): Promise<Result> {
-  const attempts: Attempt[] = [];
-  const attempt = async (candidate: Candidate): Promise<Result> => {
-    const startedAt = performance.now();
-    const result = await perform(candidate).catch((error) =>
-      unstartedResult(candidate.resolved.adapter.name, toFailure(error)),
-    );
-    attempts.push(toAttempt(result, Math.round(performance.now() - startedAt)));
-    return result;
-  };
-  let result = await attempt(first);
-  if (others.length === 0) return result;
-  const notices: string[] = [];
-  for (const next of others) {
-    const { agent, error, acted, changedFiles } = result;
-    if (!error || !WORTH_ANOTHER_TRY.has(error.code) || acted || changedFiles.length > 0) break;
-    const target = [next.resolved.adapter.name, next.request.model].filter(Boolean).join(" with ");
-    const text = `${agent} failed with ${error.code}. Falling back to ${target}.`;
-    io.events.push({ type: "notice", text });
-    notices.push(text);
-    result = await attempt(next);
-  }
-  const usage = attempts.map((each) => each.usage).reduce((sum, each) => addUsage(sum, each));
-  return { ...result, ...(usage && { usage }), notices: [...notices, ...result.notices], attempts };
-}
-
-function toAttempt({ agent, model, status, error, sessionId, usage }: Result, durationMs: number): Attempt {
-  const fields = Object.entries({ agent, model, status, error, sessionId, usage, durationMs });
-  return Object.fromEntries(fields.filter(([, value]) => value !== undefined)) as Attempt;
 }

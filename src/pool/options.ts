@@ -6,8 +6,10 @@ import {
   DURATION,
   ENV,
   type Fields,
+  FLAG,
   invalid,
   isListOf,
+  isText,
   SIGNAL,
   TEXT,
 } from "../request/check-fields.js";
@@ -27,6 +29,10 @@ const POOL: Fields<PoolOptions> = {
   ],
   warmIdleMs: DURATION,
   budget: SETTINGS.budget,
+  startAhead: ["a whole number, from 0", (value) => value === 0 || isLimit(value)],
+  waitForQuotaMs: DURATION,
+  state: TEXT,
+  retryFailed: FLAG,
 };
 
 const WARM: Fields<WarmOptions> = {
@@ -38,7 +44,8 @@ const WARM: Fields<WarmOptions> = {
   ],
 };
 
-const TASK: Fields<Pick<Task, "fallback" | "onStart">> = {
+const TASK: Fields<Pick<Task, "id" | "fallback" | "onStart">> = {
+  id: ["a non-empty string or a whole number", (value) => isText(value) || Number.isSafeInteger(value)],
   fallback: ['a list such as [{ agent: "claude" }, { model: "flash" }]', (value) => isListOf(value, isWire)],
   onStart: CALLBACK,
 };
@@ -56,7 +63,12 @@ const WAIT: Fields<WaitOptions> = {
   signal: SIGNAL,
 };
 
-export const checkPoolOptions = (options: PoolOptions): PoolOptions => checkFields(options, POOL);
+export function checkPoolOptions(options: PoolOptions): PoolOptions {
+  const checked = checkFields(options, POOL);
+  if (!checked.retryFailed || checked.state) return checked;
+  throw invalid("Without a record of earlier runs there are no failed tasks to try again.", "Set `state` too.");
+}
+
 export const checkWarmOptions = (options: WarmOptions): WarmOptions => checkFields(options, WARM);
 export const checkWaitOptions = (options: WaitOptions): WaitOptions => checkFields(options, WAIT);
 
@@ -64,7 +76,7 @@ export const checkWaitOptions = (options: WaitOptions): WaitOptions => checkFiel
 export function splitTask(task: Task): { request: Request; fallback: Fallback[] } {
   if (!isWire(task as unknown))
     throw invalid("The task is not an object.", 'Pass one such as { prompt: "Review src/" }.');
-  const { fallback = [], onStart, ...request } = task;
-  checkFields({ fallback, onStart }, TASK);
+  const { id, fallback = [], onStart, ...request } = task;
+  checkFields({ id, fallback, onStart }, TASK);
   return { request, fallback: fallback.map((entry, index) => checkFields(entry, FALLBACK, `fallback[${index}].`)) };
 }

@@ -5,6 +5,8 @@ import { Heap } from "./heap.js";
 export interface Place {
   /** Waits for a slot for this agent, giving up the one it holds but not its rank. Rejects when `signal` aborts. */
   acquire(agent: string, signal: AbortSignal): Promise<void>;
+  /** Gives up its slot, but not its rank. */
+  release(): void;
   /** Always call it. */
   leave(): void;
 }
@@ -64,11 +66,23 @@ export class Scheduler {
           release();
         });
       },
+      release,
       leave() {
         turn?.end();
         release();
       },
     };
+  }
+
+  /** Does `work` in a slot of that lane. */
+  async within<T>(
+    lane: string,
+    work: () => Promise<T>,
+    signal: AbortSignal = new AbortController().signal,
+    conversation?: string,
+  ): Promise<T> {
+    const place = this.join(conversation);
+    return place.acquire(lane, signal).then(work).finally(place.leave);
   }
 
   #joinConversation(key: string): { earlier?: Promise<unknown>; end(): void } {

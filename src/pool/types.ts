@@ -14,6 +14,14 @@ export interface PoolOptions {
   warmIdleMs?: number;
   /** For all tasks together. Once it is used up no task starts, and those under way stop at their next tool call. */
   budget?: Budget;
+  /** How many queued tasks may have their agent started ahead. By default as many as run at once, and at most 8. */
+  startAhead?: number;
+  /** How long a task may wait in all for quotas whose reset time is known. By default it fails at once. */
+  waitForQuotaMs?: number;
+  /** A folder that records each task by its `id`. A later pool on it repeats no finished task, and carries on the rest. */
+  state?: string;
+  /** With `state`: tasks that have failed are tried again. */
+  retryFailed?: boolean;
 }
 
 /** What to try next. Another agent inherits neither the task's `model` and `effort` nor other vendors' keys in its `env`. */
@@ -33,6 +41,8 @@ export interface WarmOptions extends ProcessOptions {
 }
 
 export interface Task<Output = unknown, Inputs = AnyInputs> extends Request<Output, Inputs> {
+  /** Names the task in the pool's `state`. */
+  id?: string | number;
   /** Tried in order after `quota`, `model_error` or `not_installed`, and only while no attempt has changed anything. */
   fallback?: Fallback[];
   /** Called when the task leaves the queue. A throw is ignored. */

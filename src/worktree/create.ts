@@ -1,6 +1,5 @@
 import { existsSync, statSync, symlinkSync } from "node:fs";
 import { mkdir, realpath, utimes } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { messageOf, type SubagentError } from "../acpclient/errors.js";
 import { LIMITS, toolTimeoutOf } from "../acpclient/limits.js";
@@ -12,7 +11,16 @@ import { withDeadline } from "../acpclient/waiting.js";
 import { copyDependencies, copyIncluded, findDependencies } from "./carry.js";
 import { save } from "./changes.js";
 import { Git, worktreeError } from "./git.js";
-import { amend, type Checkout, commonFolderOf, gitIn, SNAPSHOT_MESSAGE, store } from "./record.js";
+import {
+  amend,
+  type Checkout,
+  commonFolderOf,
+  gitFolderOf,
+  gitIn,
+  SNAPSHOT_MESSAGE,
+  store,
+  worktreesHome,
+} from "./record.js";
 import { LONG_AGO, removeCheckout } from "./remove.js";
 import { changesBetween, randomId, stage, withIndexCopy } from "./staging.js";
 import { variablesIn } from "./variables.js";
@@ -26,6 +34,8 @@ interface Repository {
 }
 
 export interface Order extends WorktreeOptions {
+  /** By default a new one. */
+  id?: string;
   cwd: string;
   /** For `setup`. */
   env?: Env;
@@ -48,12 +58,12 @@ export async function createCheckout(order: Order): Promise<Checkout> {
   const folder = await worktreesFolder(root);
   const origin = new Git(root, {}, signal);
   const [{ nested, isNew, ...base }, found] = await Promise.all([
-    order.base === undefined ? takeSnapshot(origin, repository) : resolveBase(origin, order.base),
+    startOf(order, origin, repository),
     order.dependencies === false ? { dependencies: [], notices: [] } : findDependencies(origin, root),
   ]);
   const leftOut = nested.map((name) => `${name} is a repository of its own, so the worktree goes without it.`);
   // Not a secret: git refuses a name that is taken.
-  const id = randomId();
+  const { id = randomId() } = order;
   const branch = ["subagent", agent?.replace(/\W+/g, "-").slice(0, 30), id].filter(Boolean).join("-");
   const path = join(folder, `${basename(root)}-${id}`);
   const checkout: Checkout = {
@@ -88,6 +98,18 @@ export async function createCheckout(order: Order): Promise<Checkout> {
   }
 }
 
+/** Brings a worktree that nobody has worked in to where a new one would start. */
+export async function catchUp(checkout: Checkout, order: Order): Promise<void> {
+  const origin = new Git(checkout.origin, {}, order.signal);
+  const gitFolder = gitFolderOf(checkout.origin) ?? commonFolderOf(checkout);
+  const { commit, tree, isNew } = await startOf(order, origin, { gitFolder });
+  if (isNew ? tree === checkout.base.tree : commit === checkout.base.commit) return;
+  await new Git(checkout.origin).text("update-ref", `refs/heads/${checkout.branch}`, commit);
+  await gitIn(checkout).text("read-tree", "--reset", "-u", "HEAD");
+  amend(checkout, { base: { commit, tree } });
+  if (isNew && (await backdateObjects(gitIn(checkout), checkout))) amend(checkout, { needsPruning: true });
+}
+
 async function findRepository(cwd: string, signal: AbortSignal): Promise<Repository> {
   const lines = await new Git(cwd, {}, signal)
     .text("rev-parse", "--show-toplevel", "--show-prefix", "--absolute-git-dir")
@@ -104,8 +126,12 @@ async function findRepository(cwd: string, signal: AbortSignal): Promise<Reposit
 
 type Start = Checkout["base"] & { isNew?: boolean; nested: string[] };
 
+function startOf({ base }: Order, origin: Git, { gitFolder }: Pick<Repository, "gitFolder">): Promise<Start> {
+  return base === undefined ? takeSnapshot(origin, gitFolder) : resolveBase(origin, base);
+}
+
 /** The caller's files as a commit: HEAD itself if nothing differs. */
-function takeSnapshot(origin: Git, { gitFolder }: Repository): Promise<Start> {
+function takeSnapshot(origin: Git, gitFolder: string): Promise<Start> {
   return withIndexCopy(origin, gitFolder, async (git) => {
     const [nested, heads] = await Promise.all([
       stage(git),
@@ -155,12 +181,6 @@ async function setUp(checkout: Checkout, line: string, { env, signal }: Order): 
   if (failure) throw worktreeError(`${name} ${failure}:\n${output.slice(-1500)}`, HINT);
   const base = await save(checkout, "Changes by the setup of a subagent run");
   amend(checkout, { base, createdAt: new Date().toISOString() });
-}
-
-export function worktreesHome(): string {
-  const { SUBAGENT_WORKTREES, XDG_DATA_HOME } = process.env;
-  const data = XDG_DATA_HOME || join(homedir(), ".local", "share");
-  return resolve(SUBAGENT_WORKTREES || join(data, "acp-subagents", "worktrees"));
 }
 
 // Outside the caller's tree, so that its tools never see the copies, and outside the temp folder, which gets emptied.

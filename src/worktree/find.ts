@@ -5,9 +5,8 @@ import { entriesOf, projectTop } from "../acpclient/paths.js";
 import type { WorktreeRef } from "../acpclient/request.js";
 import { oneLine } from "../acpclient/text.js";
 import { invalid } from "../request/check-fields.js";
-import { worktreesHome } from "./create.js";
 import { Git } from "./git.js";
-import { type Checkout, commonFolderOf, gitFolderOf, gitFoldersIn, readCheckout } from "./record.js";
+import { type Checkout, commonFolderOf, gitFolderOf, gitFoldersIn, readCheckout, worktreesHome } from "./record.js";
 
 /** The worktree of ours that holds `folder`, if any. Seen from inside a sandbox, it is a folder like any other. */
 export async function checkoutAround(folder: string): Promise<Checkout | undefined> {

@@ -1,10 +1,12 @@
 // What is known of a worktree lies in git's own folder for it. So it is read-only in a sandbox, and goes with the worktree.
-import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf } from "../acpclient/errors.js";
 import { entriesOf } from "../acpclient/paths.js";
+import { writePrivateFile } from "../acpclient/private-file.js";
+import { claimsOn } from "../acpclient/process/claims.js";
 import { Git, worktreeError } from "./git.js";
-import { randomId } from "./staging.js";
 
 const FILE = "subagent.json";
 const VERSION = 1;
@@ -46,14 +48,18 @@ export function gitIn({ path, gitFolder }: Pick<Checkout, "path" | "gitFolder">,
   return new Git(path, { GIT_DIR: gitFolder, GIT_WORK_TREE: path }, signal);
 }
 
+export function worktreesHome(): string {
+  const { SUBAGENT_WORKTREES, XDG_DATA_HOME } = process.env;
+  const data = XDG_DATA_HOME || join(homedir(), ".local", "share");
+  return resolve(SUBAGENT_WORKTREES || join(data, "acp-subagents", "worktrees"));
+}
+
 export function commonFolderOf({ gitFolder }: Pick<Checkout, "gitFolder">): string {
   return dirname(dirname(gitFolder));
 }
 
 export function store({ path: _, gitFolder, ...stored }: Checkout): void {
-  const temporary = join(gitFolder, `${FILE}.${randomId()}`);
-  writeFileSync(temporary, `${JSON.stringify({ version: VERSION, ...stored }, null, 2)}\n`);
-  renameSync(temporary, join(gitFolder, FILE));
+  writePrivateFile(join(gitFolder, FILE), `${JSON.stringify({ version: VERSION, ...stored }, null, 2)}\n`);
 }
 
 /** Changes some fields, and keeps what another process has stored meanwhile. */
@@ -130,21 +136,6 @@ async function forkOf(git: Git, branch: string): Promise<string> {
   return (await git.text(...own)) || git.text("merge-base", "HEAD", branch);
 }
 
-/** Marks the worktree as in use, until the returned function is called or this process ends. */
-export function occupy({ gitFolder }: Checkout): () => void {
-  const mark = join(gitFolder, `in-use-${process.pid}-${randomId()}`);
-  writeFileSync(mark, "");
-  return () => rmSync(mark, { force: true });
-}
-
 export function countUsers({ gitFolder }: Checkout): number {
-  const isAlive = (pid: number): boolean => {
-    try {
-      return process.kill(pid, 0);
-    } catch {
-      return false;
-    }
-  };
-  const pids = entriesOf(gitFolder).flatMap(({ name }) => /^in-use-(\d+)-/.exec(name)?.[1] ?? []);
-  return pids.map(Number).filter(isAlive).length;
+  return claimsOn(gitFolder).filter(({ isLive }) => isLive).length;
 }

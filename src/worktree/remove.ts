@@ -1,12 +1,13 @@
 import { existsSync, lstatSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { formatSize } from "../acpclient/limits.js";
+import { entriesOf } from "../acpclient/paths.js";
 import { removeScratch } from "../acpclient/process/scratch.js";
 import { oneLine, quoteForSh } from "../acpclient/text.js";
 import { privateFolderOf } from "./carry.js";
 import { save, unseenFiles } from "./changes.js";
 import { Git, worktreeError } from "./git.js";
-import { type Checkout, commonFolderOf, gitIn } from "./record.js";
+import { type Checkout, commonFolderOf, gitFoldersIn, gitIn, worktreesHome } from "./record.js";
 import { withIndexCopy } from "./staging.js";
 
 /** The time, in seconds, of the objects that may be pruned at once. */
@@ -24,20 +25,15 @@ export interface Discarded {
 /** Removes a worktree. Whatever has not landed goes into a commit first. */
 export async function discard(checkout: Checkout): Promise<Discarded> {
   const saved = await save(checkout, `Discarded work of the worktree ${checkout.id}`);
-  return discardSaved(checkout, saved, await unseenFiles(checkout));
-}
-
-type Unseen = Awaited<ReturnType<typeof unseenFiles>>;
-
-/** The same, for a worktree that was saved and looked through just now. */
-export async function discardSaved(checkout: Checkout, saved: Checkout["base"], unseen: Unseen): Promise<Discarded> {
-  const left = await rescue(checkout, saved, unseen);
+  const left = await rescue(checkout, saved, await unseenFiles(checkout));
   await removeCheckout(checkout);
   return left;
 }
 
+type Unseen = Awaited<ReturnType<typeof unseenFiles>>;
+
 /** Puts what has not landed into a commit of no branch. */
-async function rescue(
+export async function rescue(
   checkout: Checkout,
   saved: Checkout["base"],
   { ignored, inSubmodules }: Unseen,
@@ -84,4 +80,16 @@ export async function removeCheckout(checkout: Checkout): Promise<void> {
   await Promise.all([removing, removeScratch(privateFolderOf(checkout))]);
   await git.administer("update-ref", "-d", `refs/heads/${branch}`);
   if (checkout.needsPruning) await git.text("prune", `--expire=@${LONG_AGO + 1}`).catch(() => {});
+}
+
+/** Removes, as far as it can, what a crash has left of a worktree that was being made or removed. */
+export async function sweep(id: string, cwd: string): Promise<void> {
+  const git = new Git(cwd);
+  const common = await git.text("rev-parse", "--git-common-dir").catch(() => "");
+  if (!common) return;
+  const isIts = (path: string): boolean => path.endsWith(`-${id}`) || path.endsWith(`-${id}.private`);
+  const folders = entriesOf(worktreesHome()).map(({ name }) => join(worktreesHome(), name));
+  await Promise.all([...folders, ...gitFoldersIn(resolve(cwd, common))].filter(isIts).map(removeScratch));
+  const refs = await git.text("for-each-ref", "--format=%(refname)", `refs/heads/subagent-*${id}`).catch(() => "");
+  for (const ref of refs.split("\n").filter(Boolean)) await git.administer("update-ref", "-d", ref).catch(() => {});
 }

@@ -2,8 +2,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
-import { failure, messageOf, toFailure } from "../acpclient/errors.js";
+import { failure, messageOf, SubagentError, toFailure } from "../acpclient/errors.js";
 import { isInside, leadsInto } from "../acpclient/paths.js";
+import { claim } from "../acpclient/process/claims.js";
 import { chooseMeans } from "../acpclient/process/sandbox/choose.js";
 import { reachOf } from "../acpclient/process/sandbox/reach.js";
 import type {
@@ -12,18 +13,21 @@ import type {
   CheckedTurn,
   Layer,
   WorktreeOptions,
+  WorktreeRef,
 } from "../acpclient/request.js";
 import { failed, type Result } from "../acpclient/result.js";
+import { readRecord, recordFile } from "../acpclient/session/record.js";
 import { oneLine } from "../acpclient/text.js";
+import type { Trail } from "../acpclient/turn/trail.js";
 import { applyTree } from "./apply.js";
 import { copyDependencies, layDependencies } from "./carry.js";
 import { assertOnBase, patchTo, save, treeOf, unseenFiles } from "./changes.js";
-import { createCheckout } from "./create.js";
-import { checkoutAround, findCheckout } from "./find.js";
+import { catchUp, createCheckout, type Order } from "./create.js";
+import { checkoutAround, findCheckout, findCheckouts } from "./find.js";
 import { failingAs } from "./git.js";
-import { amend, type Checkout, countUsers, gitIn, occupy } from "./record.js";
-import { discardSaved, removeCheckout } from "./remove.js";
-import { changesBetween } from "./staging.js";
+import { amend, type Checkout, countUsers, gitIn } from "./record.js";
+import { removeCheckout, rescue, sweep } from "./remove.js";
+import { changesBetween, randomId } from "./staging.js";
 import { variablesIn } from "./variables.js";
 
 /** A request, or the options of a session, which has no prompt yet. */
@@ -35,34 +39,59 @@ export class Stay {
   /** As of the last look, unless that failed. */
   #saved: Checkout["base"] | undefined;
   #tree: string;
+  #isContinued = false;
 
   private constructor(
     private readonly checkout: Checkout,
     private readonly agent: string,
     private readonly options: Options,
     private readonly isOwn: boolean,
+    private readonly trail: Trail | undefined,
   ) {
-    this.#release = occupy(checkout);
+    this.#release = claim(checkout.gitFolder);
     this.#saved = checkout.base;
     this.#tree = checkout.base.tree;
   }
 
   /** Resolves with `undefined` if the options ask for no worktree, and their `cwd` lies in none. */
-  static async begin(agent: string, options: Options, signal: AbortSignal): Promise<Stay | undefined> {
-    const { worktree, cwd, env, prompt } = options;
+  static async begin(agent: string, options: Options, signal: AbortSignal, trail?: Trail): Promise<Stay | undefined> {
+    const { worktree, cwd, env, prompt, resume } = options;
     const named = typeof worktree === "object" && "id" in worktree ? await findCheckout(worktree, cwd) : undefined;
     const around = named ?? (await checkoutAround(cwd));
     const isOwn = !named && Boolean(worktree || (options.apply && !around));
     if (!isOwn && !around) return undefined;
     if (isOwn && around) await copyDependencies(around, signal);
-    const order = { ...(worktree as WorktreeOptions), cwd, env, agent, task: prompt && oneLine(prompt), signal };
-    const checkout = isOwn ? await createCheckout(order).catch(failingAs("Cannot make a worktree")) : around;
-    const stay = new Stay(checkout as Checkout, agent, options, isOwn);
+    const id = resume && readRecord(recordFile({ ...process.env, ...env }, agent, resume)).worktreeId;
+    const order = { ...(worktree as WorktreeOptions), id, cwd, env, agent, task: prompt && oneLine(prompt), signal };
+    const checkout = isOwn ? await ownCheckout(order, trail).catch(failingAs("Cannot make a worktree")) : around;
+    const stay = new Stay(checkout as Checkout, agent, options, isOwn, trail);
+    stay.#isContinued = trail?.at.worktree?.stage === "intact";
+    // It may hold work, which only a look can rule out.
+    if (stay.#isContinued) stay.#saved = undefined;
     await stay.#settle(signal).catch(async (error) => {
       await stay.end();
       failingAs("Cannot prepare the worktree")(error);
     });
     return stay;
+  }
+
+  /** Whether a stay may begin while its task still waits: no other run shares its worktree, and no setup has to run. */
+  static async mayBeginEarly({ worktree, cwd }: Options): Promise<boolean> {
+    const { id, setup } = Object(worktree) as WorktreeRef & WorktreeOptions;
+    return id === undefined && setup === undefined && !(await checkoutAround(cwd).catch(() => true));
+  }
+
+  /** For one that has begun early: takes in what has changed in the caller's files since. */
+  async catchUp(signal: AbortSignal): Promise<void> {
+    const { checkout, options } = this;
+    const order = { ...(options.worktree as WorktreeOptions), cwd: options.cwd, signal };
+    await catchUp(checkout, order).catch(failingAs("Cannot prepare the worktree"));
+    [this.#saved, this.#tree] = [checkout.base, checkout.base.tree];
+  }
+
+  /** Makes the changes of a run elsewhere, which started from the same commit. */
+  async takeIn(patch: string): Promise<void> {
+    await gitIn(this.checkout).run(["apply", "--index", "--whitespace=nowarn"], { input: Buffer.from(patch) });
   }
 
   async #settle(signal: AbortSignal): Promise<void> {
@@ -122,11 +151,18 @@ export class Stay {
     const cwd = this.#cwd;
     // A reviewer does not take the place of the author, whose session the caller may want to resume.
     const onTurn = (sessionId: string, prompt: string): void => {
+      if (this.isOwn) this.trail?.mark({ worktree: { id: checkout.id, stage: "intact" } });
       if (this.#mayWrite || !checkout.sessionId)
         amend(checkout, { agent, sessionId, task: checkout.task ?? oneLine(prompt) });
     };
     const origin = join(checkout.origin, relative(checkout.path, cwd));
-    const place = { origin, layers: this.#layers, env: variablesIn(checkout, { ...process.env, ...env }), onTurn };
+    const place = {
+      id: checkout.id,
+      origin,
+      layers: this.#layers,
+      env: variablesIn(checkout, { ...process.env, ...env }),
+      onTurn,
+    };
     const moved = { ...this.moveTurn(options), cwd, place };
     if (typeof sandbox !== "object") return moved;
     const write = sandbox.write?.map((one) => (one.startsWith("~") ? one : this.#counterpart(one)));
@@ -174,13 +210,12 @@ export class Stay {
     const { worktree, ...rest } = result;
     const outside = result.changedFiles.filter((file) => !isInside(checkout.path, file));
     if (!this.options.apply || !saved || result.status !== "success") {
-      const isGone = await this.end().catch((error) =>
+      const asked = this.options.apply && { applied: false };
+      const without = { ...rest, changedFiles: outside, ...asked };
+      const isGone = await this.end(result.status === "success" ? without : undefined).catch((error) =>
         notify(`The unchanged worktree ${checkout.path} is still there: ${messageOf(error)}`),
       );
-      return {
-        ...(isGone ? { ...rest, changedFiles: outside } : result),
-        ...(this.options.apply && { applied: false }),
-      };
+      return isGone ? without : { ...result, ...asked };
     }
     this.#release();
     let landed: string[];
@@ -189,7 +224,10 @@ export class Stay {
     } catch (error) {
       return failed({ ...result, applied: false }, toFailure(error));
     }
-    const applied = { applied: true, changedFiles: [...outside, ...landed] };
+    // Before a crash, some or all may have landed already.
+    const inside = this.#isContinued ? result.changedFiles.filter((file) => !outside.includes(file)) : [];
+    const earlier = inside.map((file) => join(checkout.origin, relative(checkout.path, file)));
+    const applied = { applied: true, changedFiles: [...new Set([...outside, ...landed, ...earlier])] };
     try {
       const unseen = await unseenFiles(checkout);
       const written = new Set(result.changedFiles);
@@ -199,7 +237,8 @@ export class Stay {
       ];
       if (work) throw new Error(`git does not take in ${work}, so that was not applied.`);
       if (countUsers(checkout) > 0) throw new Error("another run is using it.");
-      const { notice } = await discardSaved(checkout, saved, unseen);
+      const { notice } = await rescue(checkout, saved, unseen);
+      await this.#remove({ ...rest, ...applied });
       if (notice) notify(notice);
       return { ...rest, ...applied };
     } catch (error) {
@@ -209,7 +248,7 @@ export class Stay {
   }
 
   /** Resolves with whether the worktree is gone, as one is that was made for this stay and holds no work of any kind. */
-  async end(): Promise<boolean> {
+  async end(result?: Result): Promise<boolean> {
     const { checkout } = this;
     this.#release();
     if (!this.isOwn || !this.#saved || countUsers(checkout) > 0 || !existsSync(checkout.gitFolder)) return false;
@@ -217,7 +256,30 @@ export class Stay {
     const saved = this.options.prompt === undefined ? await save(checkout, `${this.agent}: last changes`) : this.#saved;
     if (saved.commit !== checkout.base.commit || Object.values(await unseenFiles(checkout)).flat().length > 0)
       return false;
-    await removeCheckout(checkout);
+    await this.#remove(result);
     return true;
   }
+
+  /** A task's `result` is stored first, as there would be no place left for it to go on in. */
+  async #remove(result: Result | undefined): Promise<void> {
+    const { id } = this.checkout;
+    this.trail?.mark({ worktree: { id, stage: "changing" }, ...(result && { result }) });
+    await removeCheckout(this.checkout);
+    this.trail?.mark({ worktree: { id, stage: "gone" } });
+  }
+}
+
+/** The worktree that the task has worked in, or a new one. That gets its forerunner's path, as agents find sessions by it. */
+async function ownCheckout(order: Order, trail: Trail | undefined): Promise<Checkout> {
+  const { worktree, sessionId, acted } = trail?.at ?? {};
+  const { id = order.id, stage } = worktree ?? {};
+  const found = id && stage !== "changing" && (await findCheckouts(order.cwd)).find((checkout) => checkout.id === id);
+  if (stage === "intact") {
+    if (found) return found;
+    if (sessionId && acted) throw new SubagentError("resume_failed", `Its worktree ${id} is gone.`, "");
+  }
+  if (id && stage === "changing") await sweep(id, order.cwd);
+  const name = !id || found || stage === "intact" ? randomId() : id;
+  trail?.mark({ worktree: { id: name, stage: "changing" } });
+  return createCheckout({ ...order, id: name });
 }

@@ -53,7 +53,7 @@ test("results come as they end, and an interrupt leaves a line for every task an
     tasks.map(({ id }) => `${results[id].status} ${results[id].text}`),
     ["cancelled partial", "success ok", "cancelled partial", "cancelled "],
   );
-  assert.deepEqual([exitCode, agent.processes().length, agent.running()], [130, 3, []]);
+  assert.deepEqual([exitCode, agent.prompts().length, agent.running()], [130, 3, []]);
 });
 
 test("the batch stops when its reader has gone", async () => {

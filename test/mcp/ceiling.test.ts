@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedAgent } from "acp-subagents/testing";
 import fc from "fast-check";
-import { Ceiling } from "../../src/mcp/ceiling.js";
+import { Ceiling } from "../../src/ceiling/ceiling.js";
 import { sandbox, subagent } from "../support/sandbox.js";
 import { hostFor } from "./host.js";
 

@@ -1,19 +1,14 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { createPool, custom, validateTask } from "acp-subagents";
+import { custom, validateTask } from "acp-subagents";
 import { faults, type Step, scriptedAgent } from "acp-subagents/testing";
 import { eventsOf, eventually, sandbox } from "../support/sandbox.js";
+import { poolFor } from "./support.js";
 
 const { cwd } = sandbox();
 const QUOTA = faults.quotaAsText.steps as Step;
 const usage = { inputTokens: 1, outputTokens: 1, totalTokens: 2 };
-
-function poolFor(t, options = {}) {
-  const pool = createPool(options);
-  t.after(() => pool.close());
-  return pool;
-}
 
 test("a task falls through a missing agent, a spent quota and a model error, and shows each attempt", async (t) => {
   const pool = poolFor(t, { concurrency: 1 });
@@ -69,7 +64,7 @@ test("another agent gets the task's environment without the first one's keys", a
 });
 
 test("a fallback waits within its agent's limit, ahead of younger tasks", async (t) => {
-  const pool = poolFor(t, { concurrency: 2, perAgent: { spare: 1 } });
+  const pool = poolFor(t, { concurrency: 2, perAgent: { spare: 1 }, startAhead: 0 });
   const spare = scriptedAgent({ name: "spare", steps: [{ gate: "go" }, "ok"] });
   const busy = pool.run(spare, { prompt: "busy", cwd });
   const fallen = pool.start(scriptedAgent(faults.quotaAsText), { prompt: "fallen", cwd, fallback: [{ agent: spare }] });

@@ -174,7 +174,7 @@ describe("a run with `apply`", { concurrency: 2 }, () => {
       [0, "work\n", ["main"], 1],
     );
     assert.match(stderr, /^applied: a\.txt$/m);
-    assert.doesNotMatch(stderr, /--resume/);
+    assert.match(stderr, /go on with --apply --resume /);
   });
 
   test("lands no failure and no conflict, and keeps the work", async () => {

@@ -1,10 +1,12 @@
 import { SubagentError, toError, toFailure } from "../errors.js";
 import type { Event, ToolCall } from "../events.js";
+import type { Env } from "../request.js";
 import { failed, type Result } from "../result.js";
 import { oneLine, plainText } from "../text.js";
 import type { EventQueue } from "../turn/event-queue.js";
 import { openRecorder, type Recorder } from "./recorder.js";
 import { MASK, type RedactedStream, Redactor } from "./redactor.js";
+import { secretsIn } from "./secrets.js";
 
 const TAIL_LENGTH = 8192;
 /** How much of the log becomes events in one turn, and how much of anything waits for a turn. */
@@ -141,4 +143,11 @@ export class Outlet {
     const excess = this.#tail.length - TAIL_LENGTH;
     if (excess > 0) this.#tail = this.#tail.slice(this.#tail.indexOf("\n", excess - 1) + 1);
   }
+}
+
+/** For an error from before an agent's start, which has passed no outlet. */
+export function redactedError(thrown: unknown, env: Env | undefined): SubagentError {
+  const outlet = new Outlet();
+  outlet.hide(secretsIn({ ...process.env, ...env }));
+  return outlet.error(thrown);
 }

@@ -82,6 +82,7 @@ export class Decider {
     const { kind, paths, command, role } = action;
     if (granted) entry.grant = grantOf(action, call, policy.cwd);
     this.transcript.acted ||= granted && (command !== undefined || !(isHarmless(kind) || role === "bookkeeping"));
+    if (granted && this.transcript.trail?.saved) await this.transcript.trail.saved;
     const subject = { toolId: call.id, kind, title: call.title, paths, ...(command && { command }), reason };
     this.#report(subject, granted, withdrawn);
     return granted;

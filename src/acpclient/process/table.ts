@@ -43,6 +43,20 @@ function readStat(pid: number): string[] | undefined {
   }
 }
 
+/** Tells a living process from an earlier one of the same id. It is 0 where the system does not say. */
+export function birthOf(pid: number): number | undefined {
+  if (process.platform === "linux") {
+    const stat = readStat(pid);
+    return stat && stat[0] !== "Z" ? Number(stat[19]) : undefined;
+  }
+  try {
+    process.kill(pid, 0);
+    return 0;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Reads the process's files once, however many marks are asked for. */
 function marksOf(pid: number): ProcessRow["carries"] {
   const read = (file: string): string => {

@@ -183,6 +183,7 @@ export class LiveSession implements Receiver {
     if (transcript.violation) return { failure: transcript.violation, answer: "" };
 
     transcript.policy = this.#policyOf(settings);
+    transcript.trail = io.trail;
     const round = new Round(connection, this.id, transcript, settings, io);
     const blocks = [...this.#preface.splice(0), ...asked];
     if (!this.#hasPlayed) connection.launched.sandbox?.beforeTurn();
@@ -297,8 +298,9 @@ export class LiveSession implements Receiver {
   }
 
   #remember(): void {
-    const record = { instructions: this.#instructions, costUsd: this.#transcript.spending.sessionCost || undefined };
-    if (record.instructions === this.#record.instructions && record.costUsd === this.#record.costUsd) return;
+    const costUsd = this.#transcript.spending.sessionCost || undefined;
+    const record = { instructions: this.#instructions, costUsd, worktreeId: this.options.place?.id };
+    if (JSON.stringify(record) === JSON.stringify(this.#record)) return;
     this.#record = record;
     try {
       writeRecord(this.#recordFile(this.id), record);

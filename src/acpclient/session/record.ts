@@ -1,8 +1,9 @@
-// What a resumed session needs and its agent does not keep. A session that has neither of the two gets no file.
+// What a resumed session needs and its agent does not keep. A session that has none of it gets no file.
+
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { inHome } from "../paths.js";
 import { writePrivateFile } from "../private-file.js";
-import { inHome } from "../process/sandbox/well-known.js";
 import type { Env } from "../request.js";
 import { asNumber, asString, asWire } from "../wire/values.js";
 
@@ -10,6 +11,8 @@ export interface SessionRecord {
   instructions?: string;
   /** The last cost that the agent stated for the whole session. */
   costUsd?: number;
+  /** The worktree that it has worked in. */
+  worktreeId?: string;
 }
 
 export function recordFile(env: Env, agent: string, sessionId: string): string {
@@ -20,8 +23,12 @@ export function recordFile(env: Env, agent: string, sessionId: string): string {
 /** A record that is missing or damaged is empty. */
 export function readRecord(file: string): SessionRecord {
   try {
-    const { instructions, costUsd } = asWire(JSON.parse(readFileSync(file, "utf8")));
-    return { instructions: asString(instructions), costUsd: asNumber(costUsd) };
+    const { instructions, costUsd, worktreeId } = asWire(JSON.parse(readFileSync(file, "utf8")));
+    return {
+      instructions: asString(instructions),
+      costUsd: asNumber(costUsd),
+      worktreeId: /^\w+$/.exec(asString(worktreeId) ?? "")?.[0],
+    };
   } catch {
     return {};
   }

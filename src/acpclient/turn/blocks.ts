@@ -43,11 +43,15 @@ export function textBlock(prompt: string): ContentBlock {
   return { type: "text", text: COMMAND_START.test(prompt) ? `Task: ${prompt}` : prompt };
 }
 
+export async function contentOf(attachment: Attachment): Promise<{ name: string; mimeType?: string; bytes: Buffer }> {
+  if (typeof attachment !== "string") return { ...attachment, bytes: Buffer.from(attachment.data) };
+  const mimeType = MEDIA_TYPES[extname(attachment).toLowerCase()];
+  return { name: basename(attachment), mimeType, bytes: await read(attachment) };
+}
+
 async function attachmentBlock(attachment: Attachment, accepts: Wire): Promise<ContentBlock> {
   const isFile = typeof attachment === "string";
-  const name = isFile ? basename(attachment) : attachment.name;
-  const mimeType = isFile ? MEDIA_TYPES[extname(name).toLowerCase()] : attachment.mimeType;
-  const bytes = isFile ? await read(attachment) : Buffer.from(attachment.data);
+  const { name, mimeType, bytes } = await contentOf(attachment);
 
   for (const type of ["image", "audio"] as const) {
     if (mimeType?.startsWith(`${type}/`) && accepts[type]) return { type, mimeType, data: bytes.toString("base64") };

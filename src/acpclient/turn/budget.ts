@@ -25,6 +25,12 @@ export class Account {
     return (this.budget[cap] ?? Number.POSITIVE_INFINITY) - this.spent[cap];
   }
 
+  /** Books what an earlier process has spent. */
+  add(usage: Usage | undefined): void {
+    this.spent.tokens += usage?.totalTokens ?? 0;
+    this.spent.costUsd += usage?.costUsd ?? 0;
+  }
+
   /** Why nothing more may be spent: a cap is passed or, for work that has yet to start, reached. */
   failure(isStart = false): Failure | undefined {
     const cap = CAPS.find((name) => this.left(name) < 0 || (isStart && this.left(name) === 0 && this.spent[name] > 0));

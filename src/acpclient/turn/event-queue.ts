@@ -12,8 +12,8 @@ const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
 /** Carries a turn's events to at most one reader, in bounded memory. */
 export class EventQueue implements AsyncIterableIterator<Event> {
-  /** Sees every event, read or not. */
-  observer: ((event: Event) => void) | undefined;
+  /** They see every event, read or not. */
+  readonly observers: ((event: Event) => void)[] = [];
   #onPressure: ((paused: boolean) => void) | undefined;
   #events: (Event | undefined)[] = [];
   #sizes: number[] = [];
@@ -45,7 +45,7 @@ export class EventQueue implements AsyncIterableIterator<Event> {
 
   /** `size` is roughly how many characters the event holds. */
   push(event: Event, size = 0): void {
-    this.observer?.(event);
+    for (const observer of this.observers) observer(event);
     if (this.#ended) return;
     if (this.#waiting.length > 0) {
       this.#waiting.shift()?.({ done: false, value: event });

@@ -21,11 +21,13 @@ export interface Outcome {
 export async function playRounds(session: LiveSession, turn: CheckedTurn, io: TurnIo): Promise<Outcome> {
   const { connection } = session;
   const { review } = turn;
-  connection.launched.options.place?.onTurn(session.id, turn.prompt);
   io.events.push({ type: "session", sessionId: session.id });
   io.events.pushBackWith((paused) => connection.setPaused(paused));
   connection.outlet.attach(io.events);
   try {
+    connection.launched.options.place?.onTurn(session.id, turn.prompt);
+    io.trail?.mark({ agent: connection.launched.adapter.name, sessionId: session.id });
+    if (io.trail?.saved) await io.trail.saved;
     const brief = review?.brief ?? "";
     const tries = { check: 1, review: 1 };
     const { steering } = io;

@@ -39,7 +39,7 @@ export function traced(
   const open = new Map<string, Otel.Span>();
   /** Agents may repeat the update that ends a call. */
   let lastEnded: string | undefined;
-  events.observer = (event: Event): void => {
+  events.observers.push((event: Event): void => {
     if (event.type !== "tool") return;
     const { id, kind, name = kind, status } = event;
     const isOver = status === "completed" || status === "failed";
@@ -52,7 +52,7 @@ export function traced(
     open.delete(id);
     lastEnded = id;
     end(call, status === "failed" ? "tool_error" : undefined);
-  };
+  });
 
   return api.context.with(context, work).then((result) => {
     const { usage, stopReason } = result;

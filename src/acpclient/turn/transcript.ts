@@ -14,6 +14,7 @@ import type { Entry, Ledger } from "./ledger.js";
 import { Messages } from "./messages.js";
 import type { Spending } from "./spending.js";
 import { addedOutput, isOpen, mergeTool } from "./tool-call.js";
+import type { Trail } from "./trail.js";
 
 const TO_DO_TITLE = /^((set|update|updating|write)[ _](\d+ )?)?to-?do(s|\(s\)|[ _]?(write|list)|: .*)?$/i;
 
@@ -35,7 +36,7 @@ export class Transcript {
   readonly messages = new Messages();
   readonly denials: Denial[] = [];
   readonly changedFiles = new Set<string>();
-  acted = false;
+  trail: Trail | undefined;
   /** Something ran whose effects the policy cannot know. */
   ranCommand = false;
   violation: Failure | undefined;
@@ -48,6 +49,7 @@ export class Transcript {
   /** Present only during a round. */
   heard: Heard | undefined;
 
+  #acted = false;
   #length = 0;
   #messageId: unknown;
   /** A plan came after the last chunk. That is bookkeeping, but may also arrive in the middle of a word. */
@@ -64,6 +66,16 @@ export class Transcript {
     readonly spending: Spending,
   ) {
     this.adapter = launched.adapter;
+  }
+
+  get acted(): boolean {
+    return this.#acted;
+  }
+
+  /** It is set before a grant goes out, so the trail has it before the agent acts. */
+  set acted(acted: boolean) {
+    if (acted && !this.#acted) this.trail?.mark({ acted });
+    this.#acted = acted;
   }
 
   /** Takes what an earlier process did after its last result. */
@@ -218,6 +230,7 @@ export class Transcript {
     for (const file of changedFiles) {
       if (sandbox && !sandbox.keeps(file)) continue;
       if (!this.heard) this.outlet.notice(`The agent changed ${file} outside its turn.`);
+      if (!this.changedFiles.has(file)) this.trail?.mark({ changedFiles: [file] });
       this.changedFiles.add(file);
     }
   }

@@ -6,6 +6,7 @@ import type { Account } from "./budget.js";
 import { EventQueue } from "./event-queue.js";
 import { type Delivery, Steering } from "./steering.js";
 import { traced } from "./trace.js";
+import type { Trail } from "./trail.js";
 
 /** One prompt under way: a stream of events, then one result. */
 export interface Turn<Output = unknown> {
@@ -27,6 +28,7 @@ export interface TurnIo {
   steering: Steering;
   /** The budget of its pool. */
   account?: Account;
+  trail?: Trail;
 }
 
 /** Runs `work` as a turn. Whatever it throws becomes the result's error. */

@@ -1,6 +1,6 @@
 import type { Adapter, Sign, ToolFacts, Wire } from "../../acpclient/adapter.js";
 import type { ToolCall } from "../../acpclient/events.js";
-import { inHome } from "../../acpclient/process/sandbox/well-known.js";
+import { inHome } from "../../acpclient/paths.js";
 import { asString, asWire, asWires } from "../../acpclient/wire/values.js";
 import { keysOf } from "../shared/keys.js";
 import { locateProgram, type ProgramOptions, withEnv } from "../shared/locate.js";

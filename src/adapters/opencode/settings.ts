@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Launch, Site, Wire } from "../../acpclient/adapter.js";
-import { entriesOf } from "../../acpclient/paths.js";
-import { inHome } from "../../acpclient/process/sandbox/well-known.js";
+import { entriesOf, inHome } from "../../acpclient/paths.js";
 import type { Env } from "../../acpclient/request.js";
 import { asWire, isWire } from "../../acpclient/wire/values.js";
 import { withEnv } from "../shared/locate.js";

@@ -1,6 +1,7 @@
 // Signing in through a cloud provider takes that provider's own files and variables, which no other agent is given.
+
 import type { SignInNeeds } from "../../acpclient/adapter.js";
-import { inHome } from "../../acpclient/process/sandbox/well-known.js";
+import { inHome } from "../../acpclient/paths.js";
 import type { Env } from "../../acpclient/request.js";
 
 const CLOUDS = {

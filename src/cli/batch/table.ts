@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
-import { oneLine, progressLine, type Turn } from "../../index.js";
+import { oneLine } from "../../index.js";
 import type { Tally } from "./tally.js";
-import type { BatchTask } from "./task.js";
+import type { Named } from "./task.js";
 
 const REDRAW_MS = 100;
 
@@ -15,33 +15,31 @@ export class LiveTable {
   /** Shown under the totals. */
   note = "";
 
-  readonly #rows = new Map<BatchTask, Row>();
+  readonly #rows = new Map<Named, Row>();
   readonly #draw = createLogUpdate(process.stderr, { showCursor: true });
-  readonly #timer = setInterval(() => this.#show(this.#frame()), REDRAW_MS);
+  readonly #timer = setInterval(() => this.#redraw(this.#frame()), REDRAW_MS);
   #shown = "";
 
   constructor(private readonly tally: Tally) {}
 
   /** Shows a task that has left the queue, until `remove`. */
-  async follow(task: BatchTask, turn: Turn): Promise<void> {
-    const row = { startedAt: performance.now(), doing: "starting" };
-    this.#rows.set(task, row);
-    for await (const event of turn.events) row.doing = progressLine(event) ?? row.doing;
+  show(task: Named, doing: string): void {
+    this.#rows.set(task, { startedAt: this.#rows.get(task)?.startedAt ?? performance.now(), doing });
   }
 
   /** Leaves the screen clear until the next redraw, so that the task's result can be printed. */
-  remove(task: BatchTask): void {
+  remove(task: Named): void {
     this.#rows.delete(task);
-    this.#show("");
+    this.#redraw("");
   }
 
   close(): void {
     clearInterval(this.#timer);
-    this.#show("");
+    this.#redraw("");
   }
 
   // Always in full. log-update's patch of a frame that grows on the last row loses count, and then erases a result.
-  #show(frame: string): void {
+  #redraw(frame: string): void {
     if (frame === this.#shown) return;
     this.#shown = frame;
     this.#draw.clear();

@@ -6,11 +6,16 @@ import { invalid } from "../../request/check-fields.js";
 import { parseDuration } from "../arguments.js";
 import { readJsonFile } from "../input.js";
 
-/** One line of the file, checked. */
-export interface BatchTask {
+export interface Named {
   id: string | number;
-  agent: AgentRef;
   agentName: string;
+  /** What its state is kept under. Unlike the id `line-N`, it stays when other lines come and go. */
+  key: string;
+}
+
+/** One line of the file, checked. */
+export interface BatchTask extends Named {
+  agent: AgentRef;
   request: Task;
 }
 
@@ -22,22 +27,24 @@ type Fields = Record<string, unknown>;
 const DURATIONS = ["timeout", "idleTimeout", "toolTimeout", "cancelTimeout", "startTimeout", "shutdownTimeout"];
 
 /** Turns a line's fields into a task that the pool will take, or throws. */
-export async function readTask(
-  { id, agent: name, command, ...fields }: Fields,
-  defaults: Defaults,
-): Promise<BatchTask> {
-  if (!Number.isSafeInteger(id) && !(typeof id === "string" && id.trim())) {
-    throw invalid(`\`id\` cannot be ${JSON.stringify(id)}.`, "Give a non-empty string or a whole number.");
-  }
-  if (typeof name !== "string") throw invalid("`agent` is missing or no string.", 'Add one, as in "agent": "agy".');
+export async function readTask(fields: Fields, defaults: Defaults): Promise<Omit<BatchTask, "id" | "key">> {
+  const { agent: name, command, repository, revision, ...request } = await requestOf(fields, defaults);
+  if (repository ?? revision) throw invalid("Only a worker takes a `repository`.", "Add --temporal, or name a `cwd`.");
   const agent = agentOf(name, command);
-  const request: Fields = { ...defaults, ...withMilliseconds(fields) };
   if (typeof fields.cwd === "string" && fields.cwd.trim()) request.cwd = resolve(defaults.cwd ?? ".", fields.cwd);
-  if (typeof fields.schema === "string") request.schema = await readJsonFile(fields.schema, "`schema`");
   if (Array.isArray(fields.fallback)) request.fallback = fields.fallback.map(fallbackOf);
   const task = request as unknown as Task;
   validateTask(agent, task);
-  return { id: id as string | number, agent, agentName: name, request: task };
+  return { agent, agentName: String(name), request: task };
+}
+
+/** A line laid over the defaults, with its durations in milliseconds and its schema read. */
+export async function requestOf(fields: Fields, defaults: object): Promise<Fields> {
+  if (typeof fields.agent !== "string")
+    throw invalid("`agent` is missing or no string.", 'Add one, as in "agent": "agy".');
+  const request: Fields = { ...defaults, ...withMilliseconds(fields) };
+  if (typeof fields.schema === "string") request.schema = await readJsonFile(fields.schema, "`schema`");
+  return request;
 }
 
 function agentOf(name: unknown, command: unknown): AgentRef {

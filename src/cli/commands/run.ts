@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { toFailure } from "../../acpclient/errors.js";
 import { unstartedResult } from "../../acpclient/result.js";
 import { type Budget, custom, doctor, type McpServer, type Request, start, validateRequest } from "../../index.js";
@@ -8,6 +8,7 @@ import { collect, parseBudget, parseDuration } from "../arguments.js";
 import { exitCodeOf } from "../exit.js";
 import { readJsonFile, readPrompt } from "../input.js";
 import { interruptSignal } from "../interrupt.js";
+import { LastSession } from "../last-session.js";
 import { stdout } from "../output.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
 import { resultLine, showAsJson } from "../show-json.js";
@@ -21,6 +22,7 @@ interface Flags extends AgentFlags, PolicyFlags, WorktreeFlags {
   instructions?: string;
   budget?: Budget;
   resume?: string;
+  continue?: boolean;
   attach?: string[];
   schema?: string;
   mcpConfig?: string;
@@ -51,6 +53,7 @@ export function register(program: Command): void {
     .option("--instructions <text>", "a role, added to the agent's own prompt")
     .option("--budget <caps>", "stop past any of these, as in toolCalls=200,tokens=500000,costUsd=2.5", parseBudget)
     .option("--resume <session>", "go on with an earlier session")
+    .addOption(new Option("--continue", "go on with this folder's last session with this agent").conflicts("resume"))
     .option("--attach <file>", "send a file or an image with the prompt (repeatable)", collect)
     .option("--schema <file>", "a JSON Schema, as a file or inline; stdout is then the checked JSON")
     .option("--mcp-config <file>", 'MCP servers for the agent: JSON with "mcpServers" by name')
@@ -70,6 +73,8 @@ async function runTask(name: string, words: string[], flags: Flags): Promise<voi
   // Mistakes show before stdin is awaited, and before any download. A registry id is no agent until it is installed.
   const checked = flags.install ? custom({ command: [name] }) : agent;
   validateRequest(checked, { ...options, prompt: "-" });
+  const last = new LastSession(name, flags);
+  if (flags.continue) Object.assign(options, await last.continuing(options));
   const request = { ...options, prompt: await readPrompt(words), signal: interruptSignal() };
   if (flags.install && typeof agent === "string") {
     validateRequest(checked, request);
@@ -81,7 +86,9 @@ async function runTask(name: string, words: string[], flags: Flags): Promise<voi
     }
   }
   const turn = start(agent, request);
-  const result = await (flags.json ? showAsJson(turn) : showAsText(turn, name, flags));
+  const remember = (sessionId: string): void => last.remember(sessionId, request);
+  const shown = { ...flags, worktree: Boolean(request.worktree) };
+  const result = await (flags.json ? showAsJson(turn, remember) : showAsText(turn, name, shown, remember));
   process.exitCode = exitCodeOf(result);
 }
 

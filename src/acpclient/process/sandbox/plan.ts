@@ -4,13 +4,13 @@ import { tmpdir, userInfo } from "node:os";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Adapter, Launch, ResolvedAdapter, Site } from "../../adapter.js";
 import { packageFile } from "../../identity.js";
-import { entriesOf, expandHome, homeFolder, isInside, projectTop } from "../../paths.js";
+import { entriesOf, expandHome, homeFolder, inHome, isInside, projectTop } from "../../paths.js";
 import { untracked } from "../../permissions/env-files.js";
 import type { Env } from "../../request.js";
 import { type Survey, surveyProject, surveyState } from "./guards.js";
 import type { Reach } from "./reach.js";
 import { realPlaces, Walls } from "./walls.js";
-import { CACHES, INSTALLS, inHome, MIXED_SETTINGS, SECRET_PLACES, SECRETS } from "./well-known.js";
+import { CACHES, INSTALLS, MIXED_SETTINGS, SECRET_PLACES, SECRETS } from "./well-known.js";
 
 /** The walls of one process, and what they were built from. */
 export interface Plan {

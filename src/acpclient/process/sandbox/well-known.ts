@@ -1,7 +1,5 @@
 // What the sandbox knows of a user's home. Paths start there, and `.config`, `.cache` and `.local` follow XDG's variables.
-import { isAbsolute, join } from "node:path";
-import { homeFolder } from "../../paths.js";
-import type { Env } from "../../request.js";
+import { join } from "node:path";
 
 const inFolder = (folder: string, names: string): string[] => names.split(/,\s+/).map((name) => join(folder, name));
 
@@ -20,7 +18,7 @@ export const SECRETS: readonly string[] = [
   ...inFolder(
     ".config",
     `gcloud, gh, hub, glab-cli, git/credentials, op, 1Password, Bitwarden, sops, age, rclone, doctl, hcloud, heroku,
-    netlify, stripe, .wrangler, configstore, containers/auth.json, helm/registry, pypoetry/auth.toml,
+    netlify, stripe, temporalio, .wrangler, configstore, containers/auth.json, helm/registry, pypoetry/auth.toml,
     composer/auth.json, chromium, BraveSoftware, microsoft-edge, Code, Slack, discord, Signal`,
   ),
   ...inFolder(
@@ -72,20 +70,3 @@ export const INSTALLS: readonly string[] = inFolder(
   ".cache",
   "ms-playwright, puppeteer, Cypress, node/corepack, pypoetry/virtualenvs, huggingface/hub, prisma",
 );
-
-const MOVED_BY = Object.entries({
-  ".config": "XDG_CONFIG_HOME",
-  ".cache": "XDG_CACHE_HOME",
-  ".local/share": "XDG_DATA_HOME",
-  ".local/state": "XDG_STATE_HOME",
-  ".cargo": "CARGO_HOME",
-  ".gradle": "GRADLE_USER_HOME",
-  go: "GOPATH",
-});
-
-/** Where a path of the home folder is, given the variables that move parts of it. */
-export function inHome(env: Env, path: string): string {
-  const [part = "", variable = ""] = MOVED_BY.find(([name]) => `${path}/`.startsWith(`${name}/`)) ?? [];
-  const moved = env[variable]?.split(":")[0];
-  return moved && isAbsolute(moved) ? join(moved, path.slice(part.length)) : join(homeFolder(env), path);
-}

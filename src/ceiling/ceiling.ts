@@ -1,12 +1,39 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
-import { isInside } from "../acpclient/paths.js";
-import { type AgentRef, LEVELS, type Level, oneLine, type Request, type Rules, type Worktree } from "../index.js";
+import { isInside, leadsInto } from "../acpclient/paths.js";
+import {
+  type AgentRef,
+  LEVELS,
+  type Level,
+  oneLine,
+  type PoolOptions,
+  type Request,
+  type Rules,
+  validateRequest,
+  type Worktree,
+} from "../index.js";
 import { invalid } from "../request/check-fields.js";
 import type { Agents } from "./agents.js";
 
-/** The most that the person who started the server allows. All that a model asks for passes through here. */
+/** All that the person who started an MCP server or a worker has set. */
+export interface Bounds {
+  ceiling: Ceiling;
+  /** The same for every run. */
+  settings: Pick<Request, "env" | "sandbox" | "trust" | "budget" | "timeoutMs" | "idleTimeoutMs">;
+  /** How a new worktree is made, and the check of every run that may edit. */
+  work: Pick<Request, "worktree" | "check" | "checkRetries">;
+  limits: PoolOptions;
+}
+
+/** A mistake in them is for that person to see at the start, not for a caller to meet with every task. */
+export function checkBounds({ ceiling, settings, work }: Bounds): void {
+  for (const agent of ceiling.agents.values()) {
+    validateRequest(agent, { ...settings, ...work, prompt: "-", cwd: ceiling.folders[0], allow: ceiling.allow() });
+  }
+}
+
+/** The most that such a person allows. All that a model or a task asks for passes through here. */
 export class Ceiling {
   /** Real paths. The first is the default. */
   readonly folders: string[];
@@ -14,12 +41,18 @@ export class Ceiling {
   readonly levels: Level[];
   readonly #worktrees: string[] = [];
 
-  /** The folders in `rules` must be absolute, or a model could move them by its choice of `cwd`. */
+  private readonly rules: Rules;
+
   constructor(
     readonly agents: Agents,
     folders: string[] | undefined,
-    private readonly rules: Rules,
+    rules: Rules,
   ) {
+    // Or a caller could move them by its choice of `cwd`.
+    const [readFolders, editFolders] = [rules.readFolders, rules.editFolders].map((list) =>
+      list?.map((one) => resolve(one)),
+    );
+    this.rules = { ...rules, readFolders, editFolders };
     this.folders = folders?.map(givenFolder) ?? [defaultFolder()];
     this.levels = LEVELS.slice(0, LEVELS.indexOf(rules.level ?? "read") + 1);
   }
@@ -44,15 +77,44 @@ export class Ceiling {
   }
 
   /**
+   * Throws unless a caller may have exactly these rules. Their folders start from `cwd`, and may lie in it unless that
+   * `isElsewhere`: a worktree of another revision has other links. Returns the rules that the ceiling itself has.
+   */
+  admit(wanted: Rules, cwd: string, isElsewhere: boolean): Rules {
+    this.allow(wanted.level);
+    const { level = "read", commands = [], readFolders = [], editFolders = [], mcpTools = [] } = this.rules;
+    if (level === "all") return this.rules;
+    const outside = (folders: string[] = [], roots: string[]): string | undefined => {
+      const real = roots.flatMap((root) => realFolder(root) ?? []);
+      const isNear = (folder: string): boolean => isElsewhere && isInside(cwd, resolve(cwd, folder));
+      return folders.find((folder) => isNear(folder) || !leadsInto(real, folder, cwd));
+    };
+    const hasTool = (tool: string): boolean => mcpTools.includes(tool) || mcpTools.includes(tool.replace(/\/.*/, "/*"));
+    const isAnyCommand = level === "workspace";
+    const excess = Object.entries({
+      "--allow-command": !isAnyCommand && wanted.commands?.find((line) => !commands.includes(line)),
+      "--allow-review": !isAnyCommand && wanted.review && !this.rules.review && "review",
+      "--allow-fetch": wanted.fetch && !this.rules.fetch && "fetch",
+      "--allow-mcp": wanted.mcpTools?.find((tool) => !hasTool(tool)),
+      "--allow-read": outside(wanted.readFolders, [...this.folders, ...readFolders, ...editFolders]),
+      "--allow-edit": outside(wanted.editFolders, [...(level === "read" ? [] : this.folders), ...editFolders]),
+    }).find(([, rule]) => rule);
+    if (!excess) return this.rules;
+    const message = `The rule ${JSON.stringify(oneLine(String(excess[1])))} is above this server's ceiling.`;
+    throw invalid(message, `Only the user can raise it, with ${excess[0]}.`);
+  }
+
+  /**
    * A run's check. The user's `standing` one holds for every run that may edit. A model may add a command that its
-   * subagent could have run too.
+   * subagent could have run too, or that the last argument's rules grant.
    */
   check(
     wanted: string | undefined,
-    { level, editFolders, commands = [] }: Rules,
+    rules: Rules,
     standing: Request["check"],
+    { level, commands = [] }: Rules = rules,
   ): Request["check"] {
-    const own = level !== "read" || editFolders?.length ? standing : undefined;
+    const own = rules.level !== "read" || rules.editFolders?.length ? standing : undefined;
     if (wanted === undefined) return own;
     if (level !== "workspace" && level !== "all" && !commands.includes(wanted)) {
       const named = commands.filter((line) => !line.endsWith(" *")).map((line) => JSON.stringify(line));
@@ -76,12 +138,17 @@ export class Ceiling {
     return this.folders.some((root) => isInside(root, resolve(origin, relative(path, cwd))));
   }
 
+  holds(path: string): boolean {
+    const real = realFolder(path);
+    return real !== undefined && [...this.folders, ...this.#worktrees].some((root) => isInside(root, real));
+  }
+
   /** The real path of a folder that a subagent may work in. A refusal does not tell what exists outside. */
   folder(wanted = "."): string {
-    const real = realFolder(resolve(this.folders[0] as string, wanted));
-    if (real && [...this.folders, ...this.#worktrees].some((root) => isInside(root, real))) return real;
+    const real = realFolder(resolve(this.folders[0] ?? "/", wanted));
+    if (real && this.holds(real)) return real;
     throw invalid(
-      `${JSON.stringify(oneLine(wanted, 400))} is not an existing folder inside: ${this.folders.join(", ")}.`,
+      `${JSON.stringify(oneLine(wanted, 400))} is not an existing folder inside: ${this.folders.join(", ") || "none"}.`,
       "Choose one inside. Only the user can add folders, with --folder.",
     );
   }
@@ -118,7 +185,7 @@ function defaultFolder(): string {
   if (!isInside(here, realFolder(homedir()) ?? homedir())) return here;
   throw invalid(
     `The server was started in ${here}, which holds your whole home folder.`,
-    "Say where subagents may work: subagent mcp --folder /path/to/project",
+    "Say where subagents may work: add --folder /path/to/project",
   );
 }
 
