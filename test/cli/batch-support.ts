@@ -8,8 +8,8 @@ export const taskFor = (agent, fields) => ({ agent: "custom", command: agent.com
 export const linesOf = (tasks) => tasks.map((task) => (typeof task === "string" ? task : JSON.stringify(task)));
 
 /** Runs `subagent batch` on a list of tasks and raw lines, or on a file's whole content. */
-export function batch(tasks, flags = [], { cwd = sandbox().cwd, ...options } = {}) {
-  const file = join(sandbox().cwd, "tasks.jsonl");
+export function batch(tasks, flags = [], { cwd = sandbox().cwd, files = sandbox().cwd, ...options } = {}) {
+  const file = join(files, "tasks.jsonl");
   writeFileSync(file, Array.isArray(tasks) ? linesOf(tasks).join("\n") : tasks);
   return subagent(["batch", file, ...flags], { cwd, ...options });
 }
