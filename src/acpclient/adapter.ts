@@ -34,6 +34,8 @@ export interface Launch {
   authMethod?: string;
   /** The process serves only a session with as many MCP servers as the site has, and of the same kinds. */
   isForItsServers?: boolean;
+  /** Where to keep the code that it compiles with Node's `enableCompileCache()`, which would go with its temp folder. */
+  compileCache?: string;
   /** Corrects what the agent says in `initialize` that it can do. */
   amendCapabilities?(stated: Wire): Wire;
 }
@@ -185,6 +187,8 @@ export interface Adapter {
   readonly unreported?: readonly ("tokens" | "costUsd")[];
   /** It keeps all that a cancelled turn has done, so it can be stopped before a tool call to be steered. */
   readonly keepsCancelledWork?: boolean;
+  /** For one that stays after its stdin has closed: how long it needs to put its work away before it is told to end. */
+  readonly tidiesWithinMs?: number;
   /** The agent drops a cancelled prompt from its history, so the session's next prompt repeats it. */
   readonly forgetsCancelledTurn?: boolean;
 

@@ -29,7 +29,7 @@ export function copilot(options: ProgramOptions = {}): Adapter {
       // With a provider of the user's own it neither lists models nor names the one in use.
       const flag = launch.command.indexOf("--model");
       const model = flag === -1 ? site.env.COPILOT_MODEL : launch.command[flag + 1];
-      return { ...withoutHooks(launch, projectHooks(site)), model };
+      return { ...withoutHooks(launch, projectHooks(site)), model, compileCache: compileCacheOf(site) };
     },
     signIn: ({ env }) => visibleSignIn(env, VARIABLES, [], SIGN_IN),
     signInHint: SIGN_IN,
@@ -39,6 +39,7 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     state: (site) => [
       profileFolder(site, "COPILOT_HOME", ".copilot"),
       inHome(site.env, `.cache/copilot/pkg/${process.platform}-${process.arch}`),
+      compileCacheOf(site),
     ],
     // With no token of its own it asks `gh` for one.
     signInNeeds: ({ env }) =>
@@ -68,6 +69,11 @@ export function copilot(options: ProgramOptions = {}): Adapter {
     amendTool,
     toolFacts,
   };
+}
+
+/** It saves a quarter of a second at each start. */
+function compileCacheOf({ env }: Site): string {
+  return inHome(env, ".cache/copilot/node-compile-cache");
 }
 
 /** Over ACP it runs these even in a folder that it does not trust. */

@@ -1,3 +1,5 @@
+import { existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import type { Adapter, Launch, ResolvedAdapter, Site } from "../adapter.js";
 import { SubagentError } from "../errors.js";
 import type { Outlet } from "../outlet/outlet.js";
@@ -69,7 +71,13 @@ export async function startProcess(
   const secrets = secretVariables(resolved, passed, [...needed, ...Object.keys(options.env ?? {})]);
   if (withholdsSecrets(options)) for (const name of secrets) passed[name] = undefined;
   const env = { ...passed, ...options.env, ...options.place?.env, ...launch.env, [DEPTH]: depth, PWD: cwd };
-  const child = await supervise(sandbox ? (scratch) => sandbox.wrap(scratch) : launch.command, { cwd, env });
+  const command = (scratch: string): string[] => {
+    const { compileCache } = launch;
+    if (compileCache && existsSync(compileCache))
+      symlinkSync(compileCache, join(scratch, "node-compile-cache"), "junction");
+    return sandbox?.wrap(scratch) ?? launch.command;
+  };
+  const child = await supervise(command, { cwd, env });
   const servers = sandbox && new Servers({ cwd, env }, child.scratch, (line) => outlet.log("stderr", line));
   return { ...resolved, options, site, launch, env, child, sandbox, servers, secrets };
 }

@@ -106,9 +106,10 @@ export class Connection {
     this.#endedBy = reason;
     this.dispatcher.end();
     this.setPaused(false);
-    const { child, options, servers } = this.launched;
+    const { adapter, child, options, servers } = this.launched;
     const limit = Math.min(options.shutdownTimeoutMs ?? LIMITS.shutdownTimeoutMs, MAX_DELAY_MS);
-    const waits = this.#deaf ? { eofMs: 0, graceMs: limit / 3 } : { eofMs: limit / 6, graceMs: limit - limit / 6 };
+    const eofMs = Math.min(limit / 6, adapter.tidiesWithinMs ?? limit);
+    const waits = this.#deaf ? { eofMs: 0, graceMs: limit / 3 } : { eofMs, graceMs: limit - eofMs };
     void Promise.all([child.stop(waits), servers?.close()]).then(() => {
       this.outlet.recorder?.close();
       this.#markEnded();

@@ -47,6 +47,8 @@ export function codex(options: ProgramOptions = {}): Adapter {
     confinesCommands: true,
     // Otherwise the first turn goes ahead without the tools of a server that is slow to start.
     sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 30_000 }),
+    // Codex leaves within 20 ms, but `codex-acp` then waits out a timer of 2 s.
+    tidiesWithinMs: 40,
     unreported: ["costUsd"],
     failureInText,
     isNotice: (chunk) => NOTICE.test(chunk),
