@@ -6,11 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { scriptedAgent } from "../dist/testing.js";
 import { batch, resultsById, taskFor } from "../test/cli/batch-support.js";
-import { eventually, sandbox, subagent } from "../test/support/sandbox.js";
+import { eventually, OUTER_ENV, sandbox, subagent } from "../test/support/sandbox.js";
 import { read, repository } from "../test/worktree/repository.js";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
 
-const SEEDS = process.env.CRASH_SEEDS?.split(",").map(Number) ?? [1, 2, 3];
+const SEEDS = OUTER_ENV.CRASH_SEEDS?.split(",").map(Number) ?? [1, 2, 3];
 const KINDS = [{ apply: true }, { worktree: true }, {}, { worktree: true, allow: "read" }];
 
 for (const seed of SEEDS) {

@@ -90,6 +90,12 @@ test("the package", async (t) => {
         const subagent = join(cwd, "node_modules", ".bin", "subagent");
         const agent = `node "${join(ROOT, "bench", "flood-agent.mjs")}"`;
         assert.equal((await inApp(subagent, ["run", "custom", "--command", agent, "hi"])).stdout, "ok");
+        const { exitCode, stderr } = await inApp({ reject: false })(subagent, ["worker", "--temporal", "127.0.0.1:1"]);
+        assert.deepEqual(
+          [exitCode, /^subagent: Temporal's .* npm install @temporalio.*$/.test(stderr)],
+          [2, true],
+          stderr,
+        );
         const script = join(cwd, "node_modules", "acp-subagents", "scripts", "install-agy-acp");
         for (const [program, ...args] of [[`${script}.sh`], ["pwsh", "-NoProfile", "-File", `${script}.ps1`]]) {
           assert.match((await inApp(program, [...args, "--help"])).stdout, /^Usage: subagent install/);

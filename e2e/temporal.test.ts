@@ -1,14 +1,15 @@
 import assert from "node:assert/strict";
 import { randomBytes, randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Client, Connection } from "@temporalio/client";
+import { execa } from "execa";
 import { faults, scriptedAgent } from "../dist/testing.js";
 import { batch, resultsById } from "../test/cli/batch-support.js";
-import { eventually, sandbox } from "../test/support/sandbox.js";
+import { eventually, ROOT, sandbox } from "../test/support/sandbox.js";
 import { read, repository } from "../test/worktree/repository.js";
-import { startWorker, temporalServer } from "./support/temporal.js";
+import { startWorker, temporalServer, tlsGate } from "./support/temporal.js";
 import { geminiAndClaude } from "./support/two-vendors.js";
 
 let server: Awaited<ReturnType<typeof temporalServer>>;
@@ -366,4 +367,64 @@ describe("on Temporal", { concurrency: 3 }, () => {
       [2, ["line 2", "line 3", "line 4"], false, []],
     );
   });
+});
+
+test("the workflow and the worker of the docs run as they are printed, on real Gemini CLI and Claude", async (t) => {
+  const { env, claude } = await geminiAndClaude(t, {
+    gemini: (tools) => ({ count: [tools.write("a.txt", "two\n"), { text: "Done." }] }),
+    claude: () => ({ "Review this change": [{ text: '{"approved": true}' }] }),
+  });
+  const { cwd } = sandbox();
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(ROOT, join(cwd, "node_modules", "acp-subagents"));
+  symlinkSync(join(ROOT, "node_modules", "@temporalio"), join(cwd, "node_modules", "@temporalio"));
+  writeFileSync(join(cwd, "package.json"), '{"type": "module"}');
+  for (const [, code, name] of read(ROOT, "docs/temporal.md").matchAll(/^```ts\n(\/\/ (\S+).*?)^```/gms)) {
+    writeFileSync(join(cwd, name), code);
+  }
+  const { url, clone } = remoteRepository();
+  const options = { cwd, env: { ...env, TEMPORAL_ADDRESS: server.address }, reject: false };
+  const worker = execa(process.execPath, ["--import", import.meta.resolve("tsx"), "worker.ts", url], options);
+  t.after(() => worker.kill() && worker);
+
+  const { fix, approved } = await Promise.race([
+    client.workflow.execute("fixAndReview", { taskQueue: "reviews", workflowId: "docs", args: [url, "[[count]]"] }),
+    worker.then(({ stderr }) => ({ fix: { error: stderr }, approved: false })),
+  ]);
+  assert.deepEqual([fix.error, fix.changedFiles, approved], [undefined, ["a.txt"], true]);
+  assert.match(JSON.stringify(claude.lastCall("Review this change").body), /-one\\n\+two/);
+  clone.apply(fix.change.diff);
+  assert.equal(read(clone.cwd, "a.txt"), "two\n");
+});
+
+test("TLS, the namespace and the API key come from Temporal's own settings, and heartbeats carry progress", async (t) => {
+  const apiKey = "tmprl-7Hq2xLm47ZpTr81VbNw3";
+  const gate = await tlsGate(t, server.address, apiKey);
+  const { root } = sandbox();
+  const file = join(root, "temporal.toml");
+  const profile = `[profile.default]\naddress = "${gate.address}"\nnamespace = "other"\n[profile.default.tls]\nserver_ca_cert_path = "${gate.certificate}"\n`;
+  writeFileSync(file, profile);
+  const env = { TEMPORAL_CONFIG_FILE: file, TEMPORAL_API_KEY: apiKey };
+  const agent = scriptedAgent([{ tool: "Count sheep", kind: "think", ask: false }, { gate: "go" }, "ok"]);
+  const worker = await startWorker(["--temporal", "--command", agent.commandLine], { env });
+  t.after(() => worker.stop());
+  const run = (more = {}) => batch([{ agent: "custom", prompt: "Go" }], ["--temporal"], { env: { ...env, ...more } });
+  const running = run();
+
+  const other = new Client({ connection: client.connection, namespace: "other" });
+  await eventually(async () => {
+    for await (const { workflowId } of other.workflow.list()) {
+      const [activity] = (await other.workflow.getHandle(workflowId).describe()).raw.pendingActivities ?? [];
+      if (String(activity?.heartbeatDetails?.payloads?.[0].data).includes("think: Count sheep")) return true;
+    }
+    return false;
+  }, 60_000);
+  agent.open("go");
+  assert.deepEqual([(await running).exitCode, agent.processes()[0].env.TEMPORAL_API_KEY], [0, undefined]);
+
+  for (const wrong of [{ TEMPORAL_API_KEY: "wrong" }, { TEMPORAL_NAMESPACE: "missing" }]) {
+    const { exitCode, stderr } = await run(wrong);
+    assert.deepEqual([exitCode, /Check .*TEMPORAL_/.test(stderr)], [2, true], stderr);
+  }
+  await worker.stop();
 });

@@ -19,7 +19,7 @@ test("the code in the docs and the examples compiles against the built package",
   const { cwd } = sandbox();
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules", "acp-subagents"));
-  for (const name of ["@types", "zod", "ai", "@ai-sdk"])
+  for (const name of ["@types", "zod", "ai", "@ai-sdk", "@temporalio"])
     symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
   const blocks = files.flatMap((file) =>
     blocksIn(file, "ts").map((code, index) => [`${file.replace("/", "-")}-${index}.ts`, code]),

@@ -17,6 +17,11 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError("Give a whole number above zero.");
 }
 
+/** For a value that the library checks. */
+export function parseNumber(text: string): number {
+  return Number(text.trim() || Number.NaN);
+}
+
 /** Reads `toolCalls=200,costUsd=2.5`, on top of an earlier use of the flag. The library checks the names. */
 export function parseBudget(text: string, earlier: Budget = {}): Budget {
   const caps = text.split(",").map((part) => /^\s*([a-z]+)\s*=\s*(\d+(?:\.\d+)?)\s*$/i.exec(part));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Request } from "../index.js";
-import { collect } from "./arguments.js";
+import { collect, parseNumber } from "./arguments.js";
 
 /** The flags that go for every task of a command. */
 export interface WorkFlags {
@@ -26,9 +26,7 @@ export function addWorkOptions(command: Command): Command {
     )
     .option("--worktree-setup <line>", "run this in a new worktree first")
     .option("--check-command <line>", "must pass when the agent is done; a failure goes back to the agent")
-    .option("--check-retries <count>", "how often it goes back (default: 2)", (text) =>
-      Number(text.trim() || Number.NaN),
-    )
+    .option("--check-retries <count>", "how often it goes back (default: 2)", parseNumber)
     .optionsGroup("Options:");
 }
 

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { agentNames, createPool, type PoolOptions } from "../../index.js";
 import { invalid } from "../../request/check-fields.js";
 import { parseDuration } from "../arguments.js";
 import type { Defaults } from "../batch/task.js";
 import { addPolicyOptions, type PolicyFlags, rulesOf, wallsOf } from "../policy-options.js";
-import { addPoolOptions, type PoolFlags, poolOptionsOf, taskLimitsOf } from "../pool-options.js";
+import { addPoolOptions, addStartAhead, type PoolFlags, poolOptionsOf, taskLimitsOf } from "../pool-options.js";
 import { addServerOptions, type ServerFlags, serverOf, withTemporal } from "../temporal-options.js";
 import { addWorktreeOptions, type WorktreeFlags, workOf } from "../worktree-options.js";
 
@@ -17,7 +17,6 @@ interface Flags extends PoolFlags, PolicyFlags, WorktreeFlags, ServerFlags {
   state?: string;
   retryFailed?: boolean;
   waitForQuota?: number;
-  startAhead?: number;
   batchId?: string;
   repository?: string;
   revision?: string;
@@ -45,12 +44,7 @@ export function register(program: Command): void {
     .option("--instructions <text>", "a role for each task, added to the agent's own prompt")
     .option("--check", "check the file and start nothing")
     .option("--json", "print one result a line, with the task's id");
-  addPolicyOptions(addWorktreeOptions(addPoolOptions(command)))
-    .addOption(
-      new Option("--start-ahead <count>", "most queued tasks whose agent starts early; 0 for none (default: 8)")
-        .argParser((text) => Number(text.trim() || Number.NaN))
-        .conflicts("temporal"),
-    )
+  addPolicyOptions(addWorktreeOptions(addStartAhead(addPoolOptions(command))))
     .optionsGroup("Long jobs:")
     .option("--state <folder>", "record the tasks there, so that the same command goes on after a crash")
     .option("--retry-failed", "run the tasks again that have failed in an earlier run")
@@ -90,7 +84,7 @@ function limitsOf(flags: Flags, tasks: { agentName: string }[]): PoolOptions {
   if (flags.retryFailed && !flags.state && !flags.batchId) {
     throw invalid("--retry-failed needs the record of an earlier run.", "Add --state <folder>.");
   }
-  const options = { ...limits, startAhead: flags.startAhead, waitForQuotaMs: flags.waitForQuota };
+  const options = { ...limits, waitForQuotaMs: flags.waitForQuota };
   // This checks the limits, and starts nothing.
   createPool(options);
   return options;

@@ -3,6 +3,7 @@ import { IDENTITY } from "../../acpclient/identity.js";
 import { collect, parseDuration } from "../arguments.js";
 import { addCeilingOptions, boundsOf, type CeilingFlags } from "../ceiling-options.js";
 import { interruptSignal } from "../interrupt.js";
+import { addStartAhead } from "../pool-options.js";
 
 interface Flags extends CeilingFlags {
   warm?: string[];
@@ -26,7 +27,7 @@ export function register(program: Command): void {
     .description("offer the agents as MCP tools over stdio")
     .option("--warm <agent>", "keep a started process of this agent ready (repeatable)", collect)
     .option("--max-wait <duration>", "how long a call waits before it returns a run id (default: 50s)", parseDuration);
-  addCeilingOptions(command).addHelpText("after", EXAMPLES).action(serveTools);
+  addStartAhead(addCeilingOptions(command)).addHelpText("after", EXAMPLES).action(serveTools);
 }
 
 async function serveTools(flags: Flags): Promise<void> {
