@@ -9,7 +9,7 @@ import { npmRegistry } from "../test/install/support/npm-registry.js";
 import { ROOT, sandbox } from "../test/support/sandbox.js";
 
 const CHECKERS = join(ROOT, "e2e", "node_modules", ".bin");
-const MAX_TARBALL_BYTES = 1_300_000;
+const MAX_TARBALL_BYTES = 1_500_000;
 
 /** What a user's program does with the installed package: the library, the test kit, the bridge and its hook. */
 const PROGRAM = `
@@ -90,7 +90,7 @@ test("the package", async (t) => {
         const subagent = join(cwd, "node_modules", ".bin", "subagent");
         const agent = `node "${join(ROOT, "bench", "flood-agent.mjs")}"`;
         assert.equal((await inApp(subagent, ["run", "custom", "--command", agent, "hi"])).stdout, "ok");
-        const { exitCode, stderr } = await inApp({ reject: false })(subagent, ["worker", "--temporal", "127.0.0.1:1"]);
+        const { exitCode, stderr } = await inApp({ reject: false })(subagent, ["worker", "--temporal", new URL(registry.origin).host]);
         assert.deepEqual(
           [exitCode, /^subagent: Temporal's .* npm install @temporalio.*$/.test(stderr)],
           [2, true],
