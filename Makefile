@@ -1,8 +1,8 @@
 .PHONY: build test test-e2e demo bench soak clean
 
-# Codex, pi and acpx need Node 22 or later, and the end-to-end tests drive a few other programs. Where micromamba
-# is present they come from conda-forge into .tools; elsewhere those on PATH are used.
-TOOLS := nodejs=24 bubblewrap socat ripgrep powershell shellcheck actionlint openssh openssl uv temporalio-cli
+# The end-to-end tests drive a few other programs. Where micromamba is present they come from conda-forge into .tools;
+# elsewhere those on PATH are used.
+TOOLS := bubblewrap socat ripgrep powershell shellcheck actionlint openssh openssl uv temporalio-cli
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 # The other targets take the system's bubblewrap, or else Debian's or conda-forge's, unpacked into .bubblewrap.
 WITH_BUBBLEWRAP := PATH="$$PATH:$(CURDIR)/.bubblewrap/bin"

@@ -7,7 +7,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 import { agentFor, assertSuccess, describeEachAgent } from "./support/each-agent.js";
-import { skipReason, writeFiles } from "./support/real-agent.js";
+import { writeFiles } from "./support/real-agent.js";
 import { describeEachUser } from "./support/users.js";
 
 const DONE = { text: "Done." };
@@ -191,7 +191,7 @@ describeEachUser((play, once) => {
     ["qwen", ["qwen", "--acp"]],
     ["goose", ["goose", "acp"]],
   ] as const) {
-    describe(`through custom: ${name}`, { skip: skipReason(name) }, () => {
+    describe(`through custom: ${name}`, () => {
       const customFor = async (t, scripts) => ({ ...(await agentFor(t, name, scripts)), command });
 
       it("cannot edit under `read`, and is no success when it edits unasked with no sandbox", async (t) => {

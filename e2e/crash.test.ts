@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { scriptedAgent } from "../dist/testing.js";
 import { batch, resultsById, taskFor } from "../test/cli/batch-support.js";
 import { eventually, OUTER_ENV, sandbox, subagent } from "../test/support/sandbox.js";
@@ -34,7 +34,7 @@ for (const seed of SEEDS) {
     const run = () => batch(tasks, flags, { cwd: repo.cwd, env: { ...env, SUBAGENT_WORKTREES: worktrees } });
 
     const printed = new Map();
-    for (const ms of fc.sample(fc.noBias(fc.integer({ min: 0, max: 700 })), { seed, numRuns: 5 })) {
+    for (const ms of await fc.sample(fc.noBias(fc.integer({ min: 0, max: 700 })), { seed, numRuns: 5 })) {
       const started = agent.processes().length;
       const running = run();
       await eventually(() => agent.processes().length > started || running.exitCode !== null, 60_000);
@@ -74,10 +74,7 @@ for (const seed of SEEDS) {
 
 describeEachAgent((name) => {
   test("goes on after its batch is killed, lands once, and can be continued after that", async (t) => {
-    let release = () => {};
-    const held = new Promise<void>((resolve) => {
-      release = resolve;
-    });
+    const { promise: held, resolve: release } = Promise.withResolvers<void>();
     let isHeld = false;
     const agent = await agentFor(t, name, (tools) => ({
       work: [
@@ -93,7 +90,7 @@ describeEachAgent((name) => {
       first: [tools.shell("echo first >> log.txt"), { text: "Remember the walrus." }],
       second: [tools.shell("echo second >> log.txt"), { text: "Done." }],
     }));
-    t.after(release);
+    t.after(() => release());
     const repo = repository(undefined, agent.cwd);
     const flags = ["--allow", "workspace", "--apply"];
     const again = () =>

@@ -7,11 +7,10 @@ import { run } from "../dist/index.js";
 import { runExample } from "../test/examples/run-example.js";
 import { read, repository } from "../test/worktree/repository.js";
 import { agentFor, assertSuccess } from "./support/each-agent.js";
-import { realAgent, skipReason, writeFiles } from "./support/real-agent.js";
+import { realAgent, writeFiles } from "./support/real-agent.js";
 
 const json = JSON.stringify;
 const DONE = { text: "Done." };
-const skip = skipReason("codex");
 /** Where each wrong constant lies. The first two share a file. */
 const FILES = {
   tax: "money/index.js",
@@ -62,7 +61,7 @@ async function threeVendors(t, work) {
   return { agents, cwd, env: { ...env, NODE_TEST_CONTEXT: undefined } };
 }
 
-test("five fixes at once, two in one file, each fail their first check and all land", { skip }, async (t) => {
+test("five fixes at once, two in one file, each fail their first check and all land", async (t) => {
   const { agents, cwd, env } = await threeVendors(t, (_, tools, seen, step) => {
     const name = /Make packages\/shop\/(\w+)/.exec(seen)?.[1];
     if (step === 0) return tools.shell(setTo(name, 41));
@@ -82,7 +81,7 @@ test("five fixes at once, two in one file, each fail their first check and all l
   for (const { model } of agents) assert.match(json(model.requests), /The task is not done yet/);
 });
 
-test("the best of three lands, and the losers are discarded", { skip }, async (t) => {
+test("the best of three lands, and the losers are discarded", async (t) => {
   const values = { claude: "40 + 2", gemini: "42", codex: "41" };
   const { cwd, env } = await threeVendors(t, (name, tools, seen, step) => {
     const winner = /Change (\w+):(?:(?!Change \w+:).)*tax = 42;/.exec(seen)?.[1];

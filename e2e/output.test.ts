@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { z } from "zod";
 import { run } from "../dist/index.js";
-import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";
+import { REAL_AGENTS, realAgent } from "./support/real-agent.js";
 import { TRAITS } from "./support/traits.js";
 
 const schema = z.object({ severity: z.enum(["low", "high"]), files: z.array(z.string()) });
@@ -10,7 +10,7 @@ const RIGHT = 'Sorry.\n```json\n{"severity": "high", "files": ["a.ts"]}\n```';
 const WRONG = '{"severity": "terrible", "files": []}';
 
 for (const name of REAL_AGENTS) {
-  test(`${name}: a wrong answer is corrected, or fails as bad_output`, { skip: skipReason(name) }, async (t) => {
+  test(`${name}: a wrong answer is corrected, or fails as bad_output`, async (t) => {
     // The model mends its answer only if both its first try and the reason have reached it.
     const toldWhy = ({ body }) =>
       ["terrible", "/severity: Invalid option"].every((s) => JSON.stringify(body).includes(s));

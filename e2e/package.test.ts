@@ -4,7 +4,6 @@ import { delimiter, dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
-import which from "which";
 import { npmRegistry } from "../test/install/support/npm-registry.js";
 import { ROOT, sandbox } from "../test/support/sandbox.js";
 
@@ -24,16 +23,6 @@ const PROGRAM = `
   const bridged = await run(agyCli({ binary }), { prompt: "go", allow: "edit" });
   assert.deepEqual([bridged.text, bridged.denials.length, existsSync("made.txt")], ["ok", 1, true]);
 `;
-
-/** One of each major version on PATH. Under `make test-e2e` that is the system's Node, and Node 24. */
-async function nodes() {
-  const found = new Map();
-  for (const node of await which("node", { all: true })) {
-    const major = Number.parseInt((await execa(node, ["--version"])).stdout.slice(1), 10);
-    if (major >= 20 && !found.has(major)) found.set(major, node);
-  }
-  return found;
-}
 
 /** A repository of the working tree's files. It has no lock file, whose digests the loopback registry would not match. */
 async function repository() {
@@ -72,36 +61,38 @@ test("the package", async (t) => {
     await execa(join(CHECKERS, "attw"), [tarball, "--profile", "esm-only", "--no-definitely-typed"]);
   });
 
-  for (const [major, node] of await nodes()) {
-    for (const [form, spec] of Object.entries({ "npm pack": tarball, "a git URL": `git+${pathToFileURL(source)}` })) {
-      await t.test(`installs from ${form} and runs on Node ${major}`, async () => {
-        const cwd = join(sandbox().cwd, "my app");
-        mkdirSync(cwd);
-        writeFileSync(join(cwd, "package.json"), "{}");
-        writeFileSync(join(cwd, "program.mjs"), PROGRAM);
-        const inApp = execa({
-          cwd,
-          stdin: "ignore",
-          env: { ...npmEnv, PATH: dirname(node) + delimiter + process.env.PATH },
-        });
-        await inApp("npm", ["install", spec]);
-        await inApp("node", ["program.mjs"]);
-
-        const subagent = join(cwd, "node_modules", ".bin", "subagent");
-        const agent = `node "${join(ROOT, "bench", "flood-agent.mjs")}"`;
-        assert.equal((await inApp(subagent, ["run", "custom", "--command", agent, "hi"])).stdout, "ok");
-        const { exitCode, stderr } = await inApp({ reject: false })(subagent, ["worker", "--temporal", new URL(registry.origin).host]);
-        assert.deepEqual(
-          [exitCode, /^subagent: Temporal's .* npm install @temporalio.*$/.test(stderr)],
-          [2, true],
-          stderr,
-        );
-        const script = join(cwd, "node_modules", "acp-subagents", "scripts", "install-agy-acp");
-        for (const [program, ...args] of [[`${script}.sh`], ["pwsh", "-NoProfile", "-File", `${script}.ps1`]]) {
-          assert.match((await inApp(program, [...args, "--help"])).stdout, /^Usage: subagent install/);
-        }
+  for (const [form, spec] of Object.entries({ "npm pack": tarball, "a git URL": `git+${pathToFileURL(source)}` })) {
+    await t.test(`installs from ${form} and runs`, async () => {
+      const cwd = join(sandbox().cwd, "my app");
+      mkdirSync(cwd);
+      writeFileSync(join(cwd, "package.json"), "{}");
+      writeFileSync(join(cwd, "program.mjs"), PROGRAM);
+      const inApp = execa({
+        cwd,
+        stdin: "ignore",
+        env: { ...npmEnv, PATH: dirname(process.execPath) + delimiter + process.env.PATH },
       });
-    }
+      await inApp("npm", ["install", spec]);
+      await inApp("node", ["program.mjs"]);
+
+      const subagent = join(cwd, "node_modules", ".bin", "subagent");
+      const agent = `node "${join(ROOT, "bench", "flood-agent.mjs")}"`;
+      assert.equal((await inApp(subagent, ["run", "custom", "--command", agent, "hi"])).stdout, "ok");
+      const { exitCode, stderr } = await inApp({ reject: false })(subagent, [
+        "worker",
+        "--temporal",
+        new URL(registry.origin).host,
+      ]);
+      assert.deepEqual(
+        [exitCode, /^subagent: Temporal's .* npm install @temporalio.*$/.test(stderr)],
+        [2, true],
+        stderr,
+      );
+      const script = join(cwd, "node_modules", "acp-subagents", "scripts", "install-agy-acp");
+      for (const [program, ...args] of [[`${script}.sh`], ["pwsh", "-NoProfile", "-File", `${script}.ps1`]]) {
+        assert.match((await inApp(program, [...args, "--help"])).stdout, /^Usage: subagent install/);
+      }
+    });
   }
 });
 

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { createPool } from "../dist/index.js";
 import { sandbox } from "../test/support/sandbox.js";
 import { repository } from "../test/worktree/repository.js";
-import { REAL_AGENTS, realAgent, skipReason } from "./support/real-agent.js";
+import { REAL_AGENTS, realAgent } from "./support/real-agent.js";
 
 const worktrees = sandbox().root;
 process.env.SUBAGENT_WORKTREES = worktrees;
@@ -76,7 +76,7 @@ test("a spent quota at one vendor falls back to another", async (t) => {
 });
 
 for (const name of REAL_AGENTS) {
-  test(`${name}: no grant or history passes from one warm task to the next`, { skip: skipReason(name) }, async (t) => {
+  test(`${name}: no grant or history passes from one warm task to the next`, async (t) => {
     const agent = await realAgent(name, (tools, cwd) => ({
       first: [tools.write(join(cwd, "first.txt"), "x\n"), { text: "Done." }],
       second: [tools.write(join(cwd, "second.txt"), "x\n"), { text: "Done." }],

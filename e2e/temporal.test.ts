@@ -384,7 +384,7 @@ test("the workflow and the worker of the docs run as they are printed, on real G
   }
   const { url, clone } = remoteRepository();
   const options = { cwd, env: { ...env, TEMPORAL_ADDRESS: server.address }, reject: false };
-  const worker = execa(process.execPath, ["--import", import.meta.resolve("tsx"), "worker.ts", url], options);
+  const worker = execa(process.execPath, ["worker.ts", url], options);
   t.after(() => worker.kill() && worker);
 
   const { fix, approved } = await Promise.race([

@@ -17,7 +17,7 @@ function bundle(entries, chunkFolder, inlined = []) {
     input: Object.fromEntries(entries),
     platform: "node",
     external: (id) => !inlined.includes(id) && packages.some((name) => `${id}/`.startsWith(`${name}/`)),
-    transform: { target: "node20.19" },
+    transform: { target: "node26" },
     output: {
       dir: "dist",
       chunkFileNames: `${chunkFolder}/[name]-[hash].js`,

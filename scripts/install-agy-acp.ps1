@@ -10,11 +10,11 @@ function Stop-Install([string] $Message) {
 $ErrorActionPreference = 'Continue'
 
 if (-not (Get-Command node -ErrorAction SilentlyContinue)) {
-  Stop-Install 'Node.js is missing. Install version 20.19 or later from https://nodejs.org, then run this again.'
+  Stop-Install 'Node.js is missing. Install version 26 or later from https://nodejs.org, then run this again.'
 }
 $nodeVersion = node --version
-if ([version]($nodeVersion -replace '^v|-.*$') -lt [version]'20.19') {
-  Stop-Install "Node.js $nodeVersion is too old. Install version 20.19 or later from https://nodejs.org."
+if ([version]($nodeVersion -replace '^v|-.*$') -lt [version]'26.0') {
+  Stop-Install "Node.js $nodeVersion is too old. Install version 26 or later from https://nodejs.org."
 }
 
 $elsewhere = 'Run this from a clone of acp-subagents, or from its installed package.'

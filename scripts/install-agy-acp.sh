@@ -8,9 +8,9 @@ fail() {
 }
 
 command -v node >/dev/null 2>&1 ||
-  fail "Node.js is missing. Install version 20.19 or later from https://nodejs.org, then run this again."
-node -e 'var v = process.versions.node.split("."); process.exit(v[0] * 1000 + Number(v[1]) < 20019 ? 1 : 0)' ||
-  fail "Node.js $(node --version) is too old. Install version 20.19 or later from https://nodejs.org."
+  fail "Node.js is missing. Install version 26 or later from https://nodejs.org, then run this again."
+node -e 'process.exit(parseInt(process.versions.node, 10) < 26 ? 1 : 0)' ||
+  fail "Node.js $(node --version) is too old. Install version 26 or later from https://nodejs.org."
 
 # Through any link to this script, to the clone or package that holds it.
 root=$(node -p 'require("path").resolve(require("fs").realpathSync(process.argv[1]), "../..")' -- "$0")

@@ -1,13 +1,11 @@
-// Runs every *.test.ts under the given folders or files, against the built package. Node 20 has no test globs.
+// Runs every *.test.ts under the given folders or files, against the built package.
 import { spawnSync } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { globSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 const testsIn = (path) =>
   statSync(path).isDirectory()
-    ? readdirSync(path)
-        .filter((entry) => entry !== "node_modules")
-        .flatMap((entry) => testsIn(join(path, entry)))
+    ? globSync(join(path, "**/*.test.ts"), { exclude: ["**/node_modules"] }).sort()
     : [path].filter((file) => file.endsWith(".test.ts"));
 
 const args = process.argv.slice(2);

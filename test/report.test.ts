@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { test } from "node:test";
 import { progressLine, reportResult } from "acp-subagents";
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 const resultWith = (fields) => ({
   status: "success",
@@ -76,7 +76,7 @@ test("long lists are cut, and say by how much", () => {
   assert.match(reportResult(resultWith({ changedFiles })), /- "\/p\/39"\n- and 960 more\n/);
 });
 
-test("nothing that the agent controls can leave the block or add a line outside it", () => {
+test("nothing that the agent controls can leave the block or add a line outside it", async () => {
   const earlier = reportResult(resultWith({ answer: "x" }));
   const pieces = ["\n", "\r", "\u2028", "\x1b[2J", '"', "FORGED", earlier, earlier.split("\n").at(-1)];
   const hostile = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => `x${parts.join("")}`);
@@ -95,7 +95,7 @@ test("nothing that the agent controls can leave the block or add a line outside 
     );
   const linesOf = (text) => text.split(/[\n\r\u2028]/).length;
   const expected = linesOf(split(reportOf("x")).before);
-  fc.assert(
+  await fc.assert(
     fc.property(hostile, (text) => {
       const report = reportOf(text);
       const { before, after } = split(report);

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { describe, type TestContext } from "node:test";
-import { processesWithHome, REAL_AGENTS, type RealAgentName, realAgent, skipReason } from "./real-agent.js";
+import { processesWithHome, REAL_AGENTS, type RealAgentName, realAgent } from "./real-agent.js";
 import { TRAITS, type Traits } from "./traits.js";
 
 /** Declares the same tests for each real agent. */
 export function describeEachAgent(declare: (name: RealAgentName, traits: Traits) => void) {
-  for (const name of REAL_AGENTS) describe(name, { skip: skipReason(name) }, () => declare(name, TRAITS[name]));
+  for (const name of REAL_AGENTS) describe(name, () => declare(name, TRAITS[name]));
 }
 
 /** Cline asks for its feature flags even with telemetry off. The model server refuses that. */

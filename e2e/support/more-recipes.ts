@@ -6,7 +6,6 @@ const json = JSON.stringify;
 const OPENCODE = `../more-agents/node_modules/opencode-${process.platform}-${process.arch}/bin/opencode`;
 
 const opencode: Recipe = {
-  minimumNode: 20,
   key: "OPENCODE_API_KEY",
   env: () => ({
     // The package's own command is put in place by an install script.
@@ -47,7 +46,6 @@ const opencode: Recipe = {
 };
 
 const qwen: Recipe = {
-  minimumNode: 22,
   key: "OPENAI_API_KEY",
   env: () => ({}),
   files: ({ url, retries }) => ({
@@ -80,7 +78,6 @@ const qwen: Recipe = {
 };
 
 const goose: Recipe = {
-  minimumNode: 20,
   key: "OPENAI_API_KEY",
   env: ({ url, retries }) => ({
     ...(!retries && { GOOSE_PROVIDER_SKIP_BACKOFF: "true" }),
@@ -101,7 +98,6 @@ const goose: Recipe = {
 };
 
 const kimi: Recipe = {
-  minimumNode: 24,
   key: "KIMI_API_KEY",
   env: ({ retries }) => ({
     ...(!retries && { KIMI_LOOP_MAX_ATTEMPTS_PER_STEP: "1" }),
@@ -136,7 +132,6 @@ max_context_size = 200000
 };
 
 const cline: Recipe = {
-  minimumNode: 20,
   key: "CLINE_API_KEY",
   env: () => ({
     CLINE_NO_AUTO_UPDATE: "1",

@@ -16,12 +16,6 @@ export const REAL_AGENTS = Object.keys(ALL_RECIPES) as RealAgentName[];
 export const BIN = fileURLToPath(new URL("../node_modules/.bin", import.meta.url));
 const MORE_BIN = fileURLToPath(new URL("../more-agents/node_modules/.bin", import.meta.url));
 
-/** Why this agent cannot run on this Node, for a test's `skip` option; `false` when it can. */
-export function skipReason(name: RealAgentName) {
-  const { minimumNode } = ALL_RECIPES[name];
-  return Number.parseInt(process.versions.node, 10) < minimumNode && `${name} needs Node ${minimumNode} or later`;
-}
-
 /**
  * Sets up a real agent with a HOME, an empty project and a scripted model of its own. It starts no agent:
  *

@@ -19,7 +19,6 @@ export interface Setup {
 }
 
 export interface Recipe {
-  minimumNode: number;
   /** The variable that holds the fake key. */
   key: string;
   env(setup: Setup): Record<string, string>;
@@ -32,7 +31,6 @@ export const patchThatAdds = (path: string, content: string) =>
   `*** Begin Patch\n*** Add File: ${path}\n${content.trimEnd().replace(/^/gm, "+")}\n*** End Patch\n`;
 
 const gemini: Recipe = {
-  minimumNode: 20,
   key: "GEMINI_API_KEY",
   env: ({ url }) => ({ GOOGLE_GEMINI_BASE_URL: url }),
   files: ({ retries }) => ({
@@ -54,7 +52,6 @@ const gemini: Recipe = {
 };
 
 const claude: Recipe = {
-  minimumNode: 20,
   key: "ANTHROPIC_API_KEY",
   env: ({ url, retries }) => ({
     ANTHROPIC_BASE_URL: url,
@@ -75,7 +72,6 @@ const claude: Recipe = {
 };
 
 const copilot: Recipe = {
-  minimumNode: 20,
   key: "COPILOT_PROVIDER_API_KEY",
   env: ({ url }) => ({
     COPILOT_OFFLINE: "true",
@@ -95,7 +91,6 @@ const copilot: Recipe = {
 };
 
 const codex: Recipe = {
-  minimumNode: 22,
   key: "OPENAI_API_KEY",
   env: () => ({}),
   files: ({ url, signedIn, retries }) => ({

@@ -131,7 +131,8 @@ export class Session {
     this.#turn = undefined;
     if (reason && !signal.aborted) throw errorReply(reason, turn.usage);
     const _meta = { conversationId: this.#conversation };
-    return { stopReason: signal.aborted ? "cancelled" : "end_turn", usage: turn.usage, _meta };
+    // The protocol's draft has dropped `usage` from the reply, but that is where clients read it.
+    return { stopReason: signal.aborted ? "cancelled" : "end_turn", ...{ usage: turn.usage }, _meta };
   }
 
   /** The running agy if it will do, or else a new one on the same conversation. */

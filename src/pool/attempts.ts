@@ -45,7 +45,7 @@ export async function tryInTurn(
     trail.mark({ sessionId: null });
     index = 0;
   }
-  for (let sinceWait = 0; ; ) {
+  for (let sinceWait = 0; ;) {
     const candidate = candidates[index] as Candidate;
     if (index !== (trail.at.fallback ?? 0)) trail.mark({ fallback: index });
     const startedAt = performance.now();

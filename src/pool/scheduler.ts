@@ -87,10 +87,7 @@ export class Scheduler {
 
   #joinConversation(key: string): { earlier?: Promise<unknown>; end(): void } {
     const earlier = this.#conversations.get(key);
-    let end = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      end = resolve;
-    });
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
     // A task that is cancelled while it waits must not let the next one overtake those before it.
     const last = earlier ? earlier.then(() => ended) : ended;
     this.#conversations.set(key, last);
@@ -99,9 +96,7 @@ export class Scheduler {
   }
 
   #laneOf(agent: string): Lane {
-    const lane = this.#lanes.get(agent) ?? { free: Number.POSITIVE_INFINITY, waiting: new Heap() };
-    this.#lanes.set(agent, lane);
-    return lane;
+    return this.#lanes.getOrInsertComputed(agent, () => ({ free: Number.POSITIVE_INFINITY, waiting: new Heap() }));
   }
 
   #dispatch(): void {

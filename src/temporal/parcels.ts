@@ -1,7 +1,7 @@
 // Carries what is larger than a payload, with no store but Temporal: each part is the input of a workflow that never runs.
 import { randomUUID } from "node:crypto";
 import { promisify } from "node:util";
-import { gunzip, gzip } from "node:zlib";
+import { zstdCompress, zstdDecompress } from "node:zlib";
 import type { Client } from "@temporalio/client";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import type { Parcel, RemoteResult } from "./contract.js";
@@ -19,7 +19,7 @@ const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(valu
 /** Resolves with `undefined` for a value that needs no parcel. */
 export async function pack(client: Client, value: unknown): Promise<Parcel | undefined> {
   if (sizeOf(value) <= MOST_INLINE) return undefined;
-  const bytes = await promisify(gzip)(JSON.stringify(value), { level: 1 });
+  const bytes = await promisify(zstdCompress)(JSON.stringify(value));
   const parcel = { id: randomUUID(), parts: Math.ceil(bytes.length / PART) };
   for (let part = 0; part < parcel.parts; part++) {
     const handle = await client.workflow.start(NAME, {
@@ -40,7 +40,9 @@ export async function unpack<Value>(client: Client, { id, parts }: Parcel): Prom
       const { events } = await client.workflow.getHandle(`${NAME}-${id}-${part}`).fetchHistory();
       pieces.push(await decode(client, events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? []));
     }
-    return JSON.parse(String(await promisify(gunzip)(Buffer.concat(pieces), { maxOutputLength: MOST_UNPACKED })));
+    return JSON.parse(
+      String(await promisify(zstdDecompress)(Buffer.concat(pieces), { maxOutputLength: MOST_UNPACKED })),
+    );
   } catch (error) {
     const hint = "Check the server. A parcel is kept as long as the namespace keeps closed workflows.";
     throw new SubagentError("download_failed", `Cannot get a parcel from Temporal: ${messageOf(error)}`, hint);

@@ -60,7 +60,7 @@ export async function stage(git: Git, { without = [], placeholder }: Staging = {
   const flags = ["--exclude-standard", "--exclude=.git~blocked*", ...without.map(excluding)];
   // As bytes, since a name need not be UTF-8.
   const toInput = (names: string[]): Buffer => Buffer.from(names.map((name) => `${name}\0`).join(""), "latin1");
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     const listed = (await git.bytes("ls-files", "-z", "-t", "--others", "--modified", ...flags)).toString("latin1");
     const tagged = (tag: string): string[] =>
       listed.split("\0").flatMap((item) => (item[0] === tag ? item.slice(2) : []));

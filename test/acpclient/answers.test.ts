@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { openSession, run } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { eventsOf, sandbox } from "../support/sandbox.js";
 import { firstEvent, play, textsOf } from "../support/turns.js";
 
@@ -84,7 +84,7 @@ describe("the answer", { concurrency: 2 }, () => {
 
   test("and the earlier messages hold every word once, whatever divides them", async () => {
     const step = fc.constantFrom("word", "new id", LOOK, TODO, { plan: ["a"] }, sign({ message: "continued" }));
-    const turns = fc.sample(fc.array(step, { maxLength: 12 }), { seed: 9, numRuns: 60 }).map((steps) => {
+    const turns = (await fc.sample(fc.array(step, { maxLength: 12 }), { seed: 9, numRuns: 60 })).map((steps) => {
       let id = 0;
       const numbered = steps.map((one, at) =>
         typeof one === "string" ? say(`<${at}>`, `m${one === "word" ? id : ++id}`) : one,

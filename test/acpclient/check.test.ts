@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { openSession, start } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Digest } from "../../src/acpclient/process/digest.js";
 import { eventually, isAlive, sandbox } from "../support/sandbox.js";
 import { play } from "../support/turns.js";
@@ -90,7 +90,7 @@ describe("a check", { concurrency: 2 }, () => {
   });
 });
 
-test("however long an output is and wherever its failure lies, the digest is short and has it", () => {
+test("however long an output is and wherever its failure lies, the digest is short and has it", async () => {
   const failure = ["✖ adds tax", "  AssertionError: 107 !== 108", "    at tax.test.js:12"];
   const noise = (count, from) =>
     Array.from({ length: count }, (_, index) => `\x1b[32m✔ reports an error ${from + index}\x1b[0m`);
@@ -103,5 +103,5 @@ test("however long an output is and wherever its failure lies, the digest is sho
     const shown = String(digest);
     assert.ok(shown.includes(failure.join("\n")) && shown.endsWith("1 failed") && shown.length < 16_000, shown);
   });
-  fc.assert(check, { seed: 13, numRuns: 60 });
+  await fc.assert(check, { seed: 13, numRuns: 60 });
 });

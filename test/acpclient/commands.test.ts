@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { holdsSecret, withoutSecrets } from "../../src/acpclient/outlet/secrets.js";
 import { plainCommands } from "../../src/acpclient/permissions/command-line.js";
 import { Policy } from "../../src/acpclient/permissions/policy.js";
@@ -56,10 +56,9 @@ test("`review` grants commands that only look, and only at the project", () => {
   );
 });
 
-test("the words of a plain line are those that bash passes", () => {
+test("the words of a plain line are those that bash passes", async () => {
   const piece = fc.constantFrom(..." ' \" \\ a ~ ^ % = $ # ! { } , é -x".split(" ").slice(1), " ", "\t", "\\\n");
-  const lines = fc
-    .sample(fc.array(piece, { minLength: 1, maxLength: 7 }), { seed: 12, numRuns: 4000 })
+  const lines = (await fc.sample(fc.array(piece, { minLength: 1, maxLength: 7 }), { seed: 12, numRuns: 4000 }))
     .map((pieces) => `show ${pieces.join("")}`)
     .filter((line) => plainCommands(line, "linux")?.length === 1);
   assert.ok(lines.length > 500);
@@ -76,7 +75,7 @@ test("a line of any depth or length is denied without a throw", () => {
   judges({ commands: ["true *"] }, [], huge);
 });
 
-test("a credential leaves a file of settings in any of its forms, and the other lines stay", () => {
+test("a credential leaves a file of settings in any of its forms, and the other lines stay", async () => {
   const forms = [
     (key) => `//host.test/:_authToken=${key}`,
     (key) => `export GITHUB_TOKEN="${key}"`,
@@ -96,5 +95,5 @@ test("a credential leaves a file of settings in any of its forms, and the other 
     assert.deepEqual([cleaned.includes(secret), cleaned.split(end).slice(0, -2)], [false, others]);
     assert.ok(holdsSecret("ANY_SERVICE_TOKEN", secret));
   });
-  fc.assert(check, { seed: 12, numRuns: 300 });
+  await fc.assert(check, { seed: 12, numRuns: 300 });
 });

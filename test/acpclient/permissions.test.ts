@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, 
 import { dirname, join, resolve } from "node:path";
 import { describe, test } from "node:test";
 import { faults } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Policy } from "../../src/acpclient/permissions/policy.js";
 import { sandbox } from "../support/sandbox.js";
 import { play } from "../support/turns.js";
@@ -163,7 +163,7 @@ describe("the caller's callbacks", { concurrency: 2 }, () => {
 });
 
 describe("properties", () => {
-  test("a granted path, really written, lands inside the project and outside what is protected", () => {
+  test("a granted path, really written, lands inside the project and outside what is protected", async () => {
     const segment = fc.constantFrom(
       "..",
       ".",
@@ -200,7 +200,7 @@ describe("properties", () => {
       }
       rmSync(root, { recursive: true });
     });
-    fc.assert(check, { seed: 4, numRuns: 600 });
+    await fc.assert(check, { seed: 4, numRuns: 600 });
     assert.ok(counts.granted > 100 && counts.denied > 100);
   });
 
@@ -211,7 +211,7 @@ describe("properties", () => {
     }
   });
 
-  test("a granted command line, really run, runs nothing but the rule's command", () => {
+  test("a granted command line, really run, runs nothing but the rule's command", async () => {
     const { cwd } = sandbox();
     const policy = new Policy({ commands: ["true *"] }, cwd, []);
     const glue = fc.constantFrom(
@@ -234,8 +234,7 @@ describe("properties", () => {
       "*",
     );
     const words = fc.array(fc.oneof(glue, fc.constant(" touch escaped ")), { maxLength: 6 });
-    const granted = fc
-      .sample(words, { seed: 5, numRuns: 3000 })
+    const granted = (await fc.sample(words, { seed: 5, numRuns: 3000 }))
       .map((parts) => `true${parts.join("")}`)
       .filter((command) => !policy.objection({ kind: "execute", paths: [], command }));
     assert.ok(granted.length > 100);

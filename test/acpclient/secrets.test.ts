@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { faults } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Redactor } from "../../src/acpclient/outlet/redactor.js";
 import { secretsIn } from "../../src/acpclient/outlet/secrets.js";
 import { sandbox } from "../support/sandbox.js";
@@ -147,8 +147,11 @@ test("an error keeps its words where a label has no secret behind it", async () 
   assert.ok((await play([{ error: { code: -32603, message } }])).result.error.message.endsWith(message));
 });
 
-test("random keys are hidden under a doubtful name and behind a known prefix", () => {
-  const random = fc.sample(fc.noBias(fc.uint8Array({ minLength: 30, maxLength: 30 })), { seed: 8, numRuns: 2000 });
+test("random keys are hidden under a doubtful name and behind a known prefix", async () => {
+  const random = await fc.sample(fc.noBias(fc.uint8Array({ minLength: 30, maxLength: 30 })), {
+    seed: 8,
+    numRuns: 2000,
+  });
   for (const bytes of random.map((array) => Buffer.from(array))) {
     for (const key of [bytes.toString("hex").slice(0, 32), bytes.toString("base64url").replace(/-$/, "a")]) {
       assert.equal(
@@ -169,7 +172,7 @@ test("a vendor's key is withheld from another agent unless the caller passes it"
   assert.deepEqual([env.ANTHROPIC_API_KEY, env.GEMINI_API_KEY, env.HARMLESS], [undefined, "passed", "1"]);
 });
 
-test("however text is cut, no secret shows beyond its first three characters and nothing else is lost", () => {
+test("however text is cut, no secret shows beyond its first three characters and nothing else is lost", async () => {
   const token = `AIza${"Q".repeat(35)}`;
   const words = fc.array(fc.constantFrom(KEY, token, "k3y-", "k3", "AIza", "k3y-s3cr3t", "é", "word"), {
     maxLength: 6,
@@ -184,5 +187,5 @@ test("however text is cut, no secret shows beyond its first three characters and
     const expected = parts.map((part) => (part === KEY || part === token ? "\\w{0,3}\\[redacted\\]" : part));
     assert.match(shown + stream.flush(), new RegExp(`^${expected.join(" ")}$`));
   });
-  fc.assert(check, { seed: 6, numRuns: 3000 });
+  await fc.assert(check, { seed: 6, numRuns: 3000 });
 });

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openSession, start } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { FrameReader } from "../../src/acpclient/wire/frames.js";
 import { LineSplitter } from "../../src/acpclient/wire/lines.js";
 import { eventsOf, sandbox } from "../support/sandbox.js";
@@ -72,7 +72,7 @@ describe("odd output", { concurrency: 2 }, () => {
       fs: { readTextFile: false, writeTextFile: false },
       terminal: false,
       elicitation: { form: {} },
-      session: { notices: {} },
+      session: { notices: {}, tokenUsage: {} },
     });
     assert.equal(clientInfo.name, "acp-subagents");
   });
@@ -156,7 +156,7 @@ describe("properties", () => {
   };
   const cuts = fc.array(fc.nat(), { maxLength: 12 });
 
-  test("lines do not depend on how the text is cut", () => {
+  test("lines do not depend on how the text is cut", async () => {
     const text = fc.string({ unit: fc.constantFrom("a", "\n", "\r", "\u2028"), maxLength: 60 });
     const check = fc.property(text, cuts, (whole, at) => {
       const lines = [];
@@ -171,10 +171,10 @@ describe("properties", () => {
         whole.split("\n").map((line) => (line.length > 5 ? `${line.slice(0, 5)}!` : line)),
       );
     });
-    fc.assert(check, { seed: 1, numRuns: 2000 });
+    await fc.assert(check, { seed: 1, numRuns: 2000 });
   });
 
-  test("a run of similar chunks reads exactly as JSON.parse reads it", () => {
+  test("a run of similar chunks reads exactly as JSON.parse reads it", async () => {
     const text = fc.constantFrom(
       '"text"',
       '"2.0"',
@@ -206,12 +206,12 @@ describe("properties", () => {
         );
       },
     );
-    fc.assert(check, { seed: 7, numRuns: 300 });
+    await fc.assert(check, { seed: 7, numRuns: 300 });
   });
 
   test("any split of a valid byte stream gives the same events", async () => {
     const texts = fc.array(fc.string({ unit: "binary", minLength: 1 }), { minLength: 1, maxLength: 4 });
-    const cases = fc.sample(fc.tuple(texts, cuts), { seed: 2, numRuns: 40 });
+    const cases = await fc.sample(fc.tuple(texts, cuts), { seed: 2, numRuns: 40 });
     const turns = cases.map(([said, at]) => {
       const bytes = [...Buffer.from(said.map((text) => frameOf(chunk(text))).join(""))];
       return [...piecesOf(bytes, at).flatMap((stdout) => [{ stdout }, { sleep: 1 }]), "."];
@@ -291,7 +291,7 @@ describe("properties", () => {
       rawOutput: { a: 0 },
     });
     const steps = [
-      ...fc.sample(step, { seed: 3, numRuns: 3000 }),
+      ...(await fc.sample(step, { seed: 3, numRuns: 3000 })),
       { stdout: nested.replaceAll(":0", `:${deep}`) },
       "the end",
     ];

@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from "node:path";
 import { describe, it } from "node:test";
 import { agyCli, createPool, listModels, run } from "acp-subagents";
 import { type AgyCliScript, agyCommand } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { extraArgs } from "../../src/adapters/agy-cli/extra-args.js";
 import { probe } from "../../src/adapters/agy-cli/probe.js";
 import { sandbox, subagent } from "../support/sandbox.js";
@@ -188,7 +188,7 @@ describe("the agy-cli agent", { concurrency: 2 }, () => {
     const flag = fc
       .tuple(fc.constantFrom("-", "--"), name, fc.constantFrom("", "=true", " auto"))
       .map((parts) => parts.join(""));
-    const property = fc.asyncProperty(fc.array(flag), fc.constantFrom("native", "bridge"), async (flags, route) => {
+    const property = fc.property(fc.array(flag), fc.constantFrom("native", "bridge"), async (flags, route) => {
       const kept = await extraArgs({ AGY_EXTRA_ARGS: flags.join(" ") }, route);
       const harmless = flags.filter((one) => /sandbox|agent/.test(one)).map((one) => one.split(" ")[0]);
       assert.deepEqual(

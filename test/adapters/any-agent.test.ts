@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, it } from "node:test";
 import { createPool, custom, run } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { explainReply } from "../../src/acpclient/wire/replies.js";
 import { sandbox, subagent } from "../support/sandbox.js";
 
@@ -20,7 +20,7 @@ const explain = (error, method = "session/prompt") =>
   explainReply({ name: "acme" }, method, { code: -32603, message: "Internal error", ...error }, []);
 
 describe("an agent with no adapter", { concurrency: 2 }, () => {
-  it("has its model's errors sorted by their status, wherever that is", () => {
+  it("has its model's errors sorted by their status, wherever that is", async () => {
     const places = [
       (status) => ({ code: status }),
       (status) => ({ data: { status } }),
@@ -37,10 +37,10 @@ describe("an agent with no adapter", { concurrency: 2 }, () => {
       const { code, retryable } = explain(at(Number(status)));
       assert.equal(`${code} ${retryable}`, sorted[status]);
     });
-    fc.assert(property, { seed: 14, numRuns: 300 });
+    await fc.assert(property, { seed: 14, numRuns: 300 });
   });
 
-  it("has them sorted by their words where there is no status, and its own errors left alone", () => {
+  it("has them sorted by their words where there is no status, and its own errors left alone", async () => {
     for (const [error, code, method] of [
       [{ data: { code: "provider.rate_limit" } }, "quota"],
       [{ message: "Incorrect API key provided" }, "auth_required"],
@@ -55,7 +55,7 @@ describe("an agent with no adapter", { concurrency: 2 }, () => {
     ]) {
       assert.equal(explain(error, method).code, code, JSON.stringify(error));
     }
-    fc.assert(
+    await fc.assert(
       fc.property(fc.jsonValue(), (data) => Boolean(explain({ data }).hint)),
       { seed: 14 },
     );

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { agy, claude, codex, copilot, cursor, gemini, run } from "acp-subagents";
 import { agyServer, scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { sandbox } from "../support/sandbox.js";
 
 const QUOTA = "Usage Limit Reached\n\nYou have reached your current quota for this period.";
@@ -36,13 +36,13 @@ describe("errors that arrive as text", () => {
     });
   }
 
-  test("agy's error is found however it is cut into chunks", () => {
+  test("agy's error is found however it is cut into chunks", async () => {
     const errors = fc.constantFrom(QUOTA, `${ERROR}model unreachable: EOF`);
     const property = fc.property(fc.constantFrom("", "Half done.\n"), errors, fc.nat(40), (before, error, cut) => {
       const text = before + error;
       assert.ok(inText(agy(), [text.slice(0, cut), text.slice(cut)]));
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 
   test("an answer that quotes an error passes, wherever it is cut", () => {

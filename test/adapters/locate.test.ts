@@ -20,7 +20,7 @@ import {
   start,
 } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { sandbox } from "../support/sandbox.js";
 
 const UID = process.platform === "linux" ? ["--uid="] : [];
@@ -103,7 +103,7 @@ describe("finding a program", () => {
     const { root, locate } = machine();
     const path = program(root, "my agent");
     const word = fc.string({ unit: fc.constantFrom(..."ab \\$'*;é\t-=") });
-    const property = fc.asyncProperty(fc.array(word, { minLength: 1 }), async (args) => {
+    const property = fc.property(fc.array(word, { minLength: 1 }), async (args) => {
       const command = [path, ...args].map((arg) => `"${arg}"`).join(" ");
       assert.deepEqual((await locate(custom({ command }))).command, [path, ...args]);
     });

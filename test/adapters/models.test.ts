@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { agy, run } from "acp-subagents";
 import { agyServer } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { EFFORT_LEVELS, matchEffort } from "../../src/adapters/shared/effort.js";
 import { matchModel } from "../../src/adapters/shared/models.js";
 import { sandbox } from "../support/sandbox.js";
@@ -104,7 +104,7 @@ describe("model aliases", () => {
     assert.equal(matchModel({ model: "flash" }, offered)?.id, "gemini-flash-latest");
   });
 
-  test("any text gives an offered model or none, and every id gives itself", () => {
+  test("any text gives an offered model or none, and every id gives itself", async () => {
     const offers = fc.array(fc.record({ id: fc.string({ minLength: 1 }), label: fc.string() }));
     const property = fc.property(offers, fc.string(), (extra, model) => {
       const offered = [...TIERED, ...extra];
@@ -112,17 +112,17 @@ describe("model aliases", () => {
       assert.ok(!match || offered.some(({ id }) => id === match.id));
       for (const { id } of extra) assert.equal(matchModel({ model: id }, offered)?.id, id);
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 
-  test("the newest version wins, in any order", () => {
+  test("the newest version wins, in any order", async () => {
     const versions = fc.uniqueArray(fc.nat(400), { minLength: 1 });
     const idOf = (n) => `gemini-${Math.floor(n / 20)}.${n % 20}-flash`;
     const property = fc.property(versions, (numbers) => {
       const offered = numbers.map((n) => ({ id: idOf(n), label: idOf(n) }));
       assert.equal(matchModel({ model: "flash" }, offered)?.id, idOf(Math.max(...numbers)));
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 
   for (const [version, model, effort] of [
@@ -140,7 +140,7 @@ describe("model aliases", () => {
 });
 
 describe("effort", () => {
-  test("the nearest level is taken, ties upward", () => {
+  test("the nearest level is taken, ties upward", async () => {
     const levels = fc.shuffledSubarray(EFFORT_LEVELS, { minLength: 1 });
     const property = fc.property(levels, fc.nat(EFFORT_LEVELS.length - 1), (offered, rank) => {
       const outward = EFFORT_LEVELS.flatMap((_, step) => [EFFORT_LEVELS[rank + step], EFFORT_LEVELS[rank - step]]);
@@ -150,7 +150,7 @@ describe("effort", () => {
         outward.find((level) => offered.includes(level)),
       );
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 
   test("a word that is no level matches only itself", () => {

@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { createInterface } from "node:readline";
 import { type AgyCliScript, agyCommand } from "acp-subagents/testing";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { CLI, sandbox } from "../support/sandbox.js";
@@ -83,7 +82,14 @@ export function startBridge(t, script: AgyCliScript = {}, options: any = {}) {
 
   child.stdin.on("error", () => {});
   child.stderr.on("data", (data) => (bridge.stderr += data));
-  createInterface({ input: child.stdout }).on("line", async (line) => {
+  let rest = "";
+  child.stdout.setEncoding("utf8").on("data", (text) => {
+    const lines = text.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop();
+    lines.forEach(onLine);
+  });
+  const onLine = async (line) => {
     const frame = JSON.parse(line);
     const request = frame.method ? undefined : waiting.get(frame.id);
     const fault = schemaFault(frame, request?.method);
@@ -97,7 +103,7 @@ export function startBridge(t, script: AgyCliScript = {}, options: any = {}) {
     } catch (error) {
       send({ id: frame.id, error: { code: -32603, message: String(error) } });
     }
-  });
+  };
   const initialized = bridge.request("initialize", {
     protocolVersion: 1,
     clientCapabilities: { session: { notices: {} } },

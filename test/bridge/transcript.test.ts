@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Transcript } from "../../src/bridge/transcript.js";
 import { sandbox } from "../support/sandbox.js";
 
@@ -16,7 +16,7 @@ function follow() {
   return { file: join(cwd, "transcript_full.jsonl"), thoughts, read };
 }
 
-test("every record is delivered once and whole, wherever the writes are cut", () => {
+test("every record is delivered once and whole, wherever the writes are cut", async () => {
   const property = fc.property(
     fc.array(fc.string({ unit: "grapheme" })),
     fc.integer({ min: 1, max: 90 }),
@@ -30,7 +30,7 @@ test("every record is delivered once and whole, wherever the writes are cut", ()
       assert.deepEqual(thoughts, texts);
     },
   );
-  fc.assert(property, { seed: 6, numRuns: 50 });
+  await fc.assert(property, { seed: 6, numRuns: 50 });
 });
 
 test("a file that compaction has rewritten, shorter or longer, is read again without repeats", () => {

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { sandbox, subagent } from "../support/sandbox.js";
 import { batch, linesOf, resultsById, taskFor } from "./batch-support.js";
 
@@ -77,7 +77,7 @@ test("any well-formed task passes --check, which starts nothing", async () => {
     },
     { requiredKeys: [] },
   );
-  const tasks = fc.sample(fields, { seed: 5, numRuns: 500 }).map((one) => taskFor(agent, one));
+  const tasks = (await fc.sample(fields, { seed: 5, numRuns: 500 })).map((one) => taskFor(agent, one));
   const { exitCode, stderr } = await batch(tasks, ["--check"]);
   assert.deepEqual([exitCode, stderr], [0, "No mistakes found. Tasks: 500"]);
   assert.deepEqual(agent.processes(), []);

@@ -68,6 +68,20 @@ describe("a budget", { concurrency: 2 }, () => {
     assert.equal((await ask({ resume: session.id })).usage, undefined);
   });
 
+  it("counts the protocol's updates for each model call, and not the reply's figure beside them", async () => {
+    const call = {
+      update: {
+        sessionUpdate: "token_usage",
+        model: "m-1",
+        usage: { inputTokens: 40, outputTokens: 2, totalTokens: 42 },
+      },
+    };
+    const { agent, cwd } = setUp([call, call, tokens(42), "ok"]);
+    const { usage, model } = await run(agent, { prompt: "go", cwd });
+    assert.deepEqual([usage, model], [{ inputTokens: 80, outputTokens: 4, totalTokens: 84 }, "m-1"]);
+    assert.deepEqual(agent.received("initialize")[0].params.clientCapabilities.session.tokenUsage, {});
+  });
+
   it("of a pool lets finished work stand, starts no more, and shows in its totals", async () => {
     const { agent, cwd } = setUp([context(5, 0.5), tokens(10), "ok"]);
     await using pool = createPool({ concurrency: 1, budget: { costUsd: 0.8 } });
@@ -76,7 +90,7 @@ describe("a budget", { concurrency: 2 }, () => {
       results.map(({ status, error }) => error?.code ?? status),
       ["success", "success", "budget_exceeded"],
     );
-    assert.deepEqual([pool.usage?.costUsd, pool.usage?.totalTokens, agent.processes().length], [1, 20, 2]);
+    assert.deepEqual([pool.usage?.costUsd, pool.usage?.totalTokens, agent.prompts().length], [1, 20, 2]);
   });
 
   it("of a pool stops the tasks that are under way", async () => {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { execa } from "execa";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { eventually } from "../support/sandbox.js";
 import { noise, sha256, tarGz, zip } from "./support/archives.js";
 import { filesIn, send, site, snapshot, toolZip } from "./support/registry.js";
@@ -66,7 +66,7 @@ test("any mix of small, large, stored and streamed zip entries comes out exact",
     streamed: fc.boolean(),
     fill: fc.constantFrom("PK\x03\x04", ""),
   });
-  const property = fc.asyncProperty(fc.array(entry, { maxLength: 7 }), async (shapes) => {
+  const property = fc.property(fc.array(entry, { maxLength: 7 }), async (shapes) => {
     const entries = shapes.map(({ size, fill, ...shape }, n) => ({
       ...shape,
       path: `dir/${n}é`,
@@ -182,7 +182,7 @@ test("a damaged or cut archive with no checksum never hangs, and never installs 
     ...["zip64.zip", "streamed.zip", "plain.tar.bz2"].map((file) => [file, fixture(file)]),
   ];
   const damage = fc.record({ at: fc.nat(), byte: fc.nat(255), cut: fc.boolean() });
-  const property = fc.asyncProperty(fc.constantFrom(...samples), damage, async ([file, whole], { at, byte, cut }) => {
+  const property = fc.property(fc.constantFrom(...samples), damage, async ([file, whole], { at, byte, cut }) => {
     const bytes = Buffer.from(whole).fill(byte, at % whole.length, (at % whole.length) + 1);
     here.offer(cut ? bytes.subarray(0, at % whole.length) : bytes, { file, cmd: program.path, sha256: undefined });
     await here.install({ force: true }).then(
@@ -190,5 +190,5 @@ test("a damaged or cut archive with no checksum never hangs, and never installs 
       ({ code }) => assert.match(code, /^(install_failed|too_large)$/),
     );
   });
-  await fc.assert(property, { seed: 4, numRuns: 80, timeout: 20_000 });
+  await fc.assert(property, { seed: 4, numRuns: 80, plugins: [fc.timeout(20_000)] });
 });

@@ -128,10 +128,12 @@ test("HTTPS checks the certificate, and obeys HTTPS_PROXY and NO_PROXY", async (
   });
   const env = { NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: (await fileServer(t, proxy)).origin };
   assert.equal((await here.cli(["install", "tool"], { env })).exitCode, 0);
+  // A tunnel is now and then hung up as it opens, and the download tries again.
+  assert.deepEqual([...new Set(tunnels.splice(0))], [`127.0.0.1:${secure.port}`]);
   assert.equal(
     (await here.cli(["install", "tool", "--force"], { env: { ...env, NO_PROXY: "127.0.0.1" } })).exitCode,
     0,
   );
-  assert.deepEqual(tunnels, [`127.0.0.1:${secure.port}`]);
+  assert.deepEqual(tunnels, []);
   assert.ok(readFileSync(join(here.folder(), "tool")).equals(DATA));
 });

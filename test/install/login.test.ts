@@ -3,7 +3,7 @@ import { lstatSync, readFileSync, renameSync, statSync, symlinkSync } from "node
 import { join } from "node:path";
 import { test } from "node:test";
 import { agy, login } from "acp-subagents";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import Hjson from "hjson";
 import { profile } from "./support/profile.js";
 
@@ -108,7 +108,7 @@ test("in JSON with comments, only the one value changes", async () => {
 test("any JSON keeps its other values and stays JSON", async () => {
   const key = fc.string({ unit: "binary" }).filter((name) => name !== "auth");
   const settings = fc.dictionary(key, fc.jsonValue({ stringUnit: "binary" }));
-  const property = fc.asyncProperty(settings, fc.constantFrom(0, 2, "\t"), async (value, indent) => {
+  const property = fc.property(settings, fc.constantFrom(0, 2, "\t"), async (value, indent) => {
     const text = JSON.stringify(value, null, indent);
     const here = profile(text);
     await here.login({ env: KEY });

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Ceiling } from "../../src/ceiling/ceiling.js";
 import { sandbox, subagent } from "../support/sandbox.js";
 import { hostFor } from "./host.js";
@@ -107,7 +107,7 @@ test("the server does not start on a mistake, or with the home folder as its unc
   assert.equal((await subagent(["mcp", "--folder", home], { cwd: home, env })).exitCode, 0);
 });
 
-test("no way of writing a path gives a folder outside the ceiling", () => {
+test("no way of writing a path gives a folder outside the ceiling", async () => {
   const { cwd, root, home } = sandbox();
   const sub = join(cwd, "sub");
   for (const folder of [sub, `${cwd}-other`]) mkdirSync(folder);
@@ -116,7 +116,7 @@ test("no way of writing a path gives a folder outside the ceiling", () => {
   const ceiling = new Ceiling(new Map(), [cwd], {});
   const step = fc.constantFrom("..", ".", "", "sub", "out", "back", "project", "project-other", "home", root);
   const chosen = new Set();
-  for (const steps of fc.sample(fc.array(step, { maxLength: 6 }), { seed: 5, numRuns: 3000 })) {
+  for (const steps of await fc.sample(fc.array(step, { maxLength: 6 }), { seed: 5, numRuns: 3000 })) {
     try {
       chosen.add(ceiling.folder(steps.join("/")));
     } catch (error) {

@@ -1,7 +1,7 @@
 import "../support/sandbox.js";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { toUniqueEdit } from "../../src/pi/agy-mode/tools/unique-edit.js";
 
 const RUNS = { seed: 7, numRuns: 500 };
@@ -17,7 +17,7 @@ function apply(text, { oldText, newText }) {
   return text.replace(oldText, () => newText);
 }
 
-test("AllowMultiple replaces just the occurrences in the range", () => {
+test("AllowMultiple replaces just the occurrences in the range", async () => {
   const check = (above, within, below) => {
     const lines = ["x = 1", ...within, "x = 1"];
     const text = [...above, ...lines, ...below].join("\n");
@@ -33,17 +33,17 @@ test("AllowMultiple replaces just the occurrences in the range", () => {
       [...above, ...lines.map((line) => line.replace("x = 1", () => "$&")), ...below].join("\n"),
     );
   };
-  fc.assert(fc.property(lineLists, lineLists, lineLists, check), RUNS);
+  await fc.assert(fc.property(lineLists, lineLists, lineLists, check), RUNS);
 });
 
-test("a range of one line picks that line, whatever the line ends", () => {
+test("a range of one line picks that line, whatever the line ends", async () => {
   const check = (above, below, end) => {
     const lines = [...above, "x = 1", ...below];
     const range = { StartLine: above.length + 1, EndLine: above.length + 1 };
     const edit = toUniqueEdit(lines.join(end), { TargetContent: "x = 1", ReplacementContent: "z", ...range });
     assert.equal(apply(lines.join("\n"), edit), [...above, "z", ...below].join("\n"));
   };
-  fc.assert(fc.property(lineLists, lineLists, fc.constantFrom("\n", "\r\n"), check), RUNS);
+  await fc.assert(fc.property(lineLists, lineLists, fc.constantFrom("\n", "\r\n"), check), RUNS);
 });
 
 test("text that occurs once is found even if its lines have moved", () => {

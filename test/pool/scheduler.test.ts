@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as settle } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Scheduler } from "../../src/pool/scheduler.js";
 import "../support/sandbox.js";
 
@@ -14,7 +14,7 @@ const action = fc.oneof(
 );
 
 test("whatever is added, ended or moved: limits hold, no slot idles, and no task is overtaken for its agent", async () => {
-  const property = fc.asyncProperty(
+  const property = fc.property(
     fc.integer({ min: 1, max: 4 }),
     fc.array(action, { size: "+1" }),
     async (limit, actions) => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { createPool } from "acp-subagents";
 import { faults, scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { z } from "zod";
 import { StateFolder } from "../../src/pool/state/folder.js";
 import { sandbox } from "../support/sandbox.js";
@@ -91,7 +91,7 @@ test("a half-written step is left out, and a record that cannot be read runs not
   assert.equal(agent.prompts().length, 2);
 });
 
-test("a record that is cut anywhere, and padded with zeros, gives its whole steps and takes more", () => {
+test("a record that is cut anywhere, and padded with zeros, gives its whole steps and takes more", async () => {
   const { root: state } = sandbox();
   const folder = new StateFolder(state);
   const identity = { work: "w", grants: "g" };
@@ -110,7 +110,7 @@ test("a record that is cut anywhere, and padded with zeros, gives its whole step
     const kept = files.slice(0, cut.filter((byte) => byte === 10).length);
     assert.deepEqual(folder.open("a").at.changedFiles, [...kept, "last"]);
   });
-  fc.assert(property, { seed: 16, numRuns: 60 });
+  await fc.assert(property, { seed: 16, numRuns: 60 });
   folder.close();
 });
 

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { faults } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { play } from "../support/turns.js";
 import { LINUX, machine, shell } from "./support.js";
 
@@ -103,7 +103,7 @@ describe("what may be written", { ...LINUX, concurrency: 2 }, () => {
     symlinkSync("../outside/deep", join(box.cwd, "out"));
     symlinkSync(".git/hooks", join(box.cwd, "hooks"));
     const segment = fc.constantFrom("..", ".", "src", "out", "hooks", ".git", "project", "outside");
-    const ways = fc.sample(fc.array(segment, { minLength: 1, maxLength: 4 }), { seed: 12, numRuns: 400 });
+    const ways = await fc.sample(fc.array(segment, { minLength: 1, maxLength: 4 }), { seed: 12, numRuns: 400 });
     await shell(box, [ways.map((way) => `touch ${way.join("/")}/landed`).join("\n")], { allow: "workspace" });
     const landed = execFileSync("find", [".", "-name", "landed"], { cwd: box.root, encoding: "utf8" });
     assert.deepEqual(landed.trim().split("\n").sort(), ["./project/landed", "./project/src/landed"]);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { z } from "zod";
 import { reviewBySchema } from "../../src/request/schema/index.js";
 import "../support/sandbox.js";
@@ -80,7 +80,7 @@ test("any value is found bare, in a fence, or in a fence amid prose; and no cut-
     (json) => `So [1]:\n\`\`\`json\n${json}\n\`\`\`\nBye.`,
   ];
   const inputs = [fc.jsonValue(), fc.constantFrom(0, 2), fc.constantFrom(...wrappers), fc.nat()] as const;
-  const property = fc.asyncProperty(...inputs, async (value, indent, wrap, cut) => {
+  const property = fc.property(...inputs, async (value, indent, wrap, cut) => {
     const json = JSON.stringify(value, null, indent);
     assert.deepEqual(await judged({}, wrap(json)), JSON.parse(json));
     const outer = JSON.stringify({ value }, null, indent);

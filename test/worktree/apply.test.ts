@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { createWorktree, listWorktrees } from "acp-subagents";
 import { scriptedAgent } from "acp-subagents/testing";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { replaceFiles } from "../../src/worktree/replace.js";
 import { batch, resultsById, taskFor } from "../cli/batch-support.js";
 import { sandbox, subagent } from "../support/sandbox.js";
@@ -141,7 +141,7 @@ describe("apply", { concurrency: 2 }, () => {
     const script = (steps, word) =>
       steps.map(({ file, line }) => (line ? edit(line * 8, word, file) : `rm ${file}`)).join("; ");
     const filesOf = () => Object.fromEntries(["a", "b", "d/c"].map((name) => [name, LINES.replaceAll("line", name)]));
-    for (const [ours, theirs] of fc.sample(fc.tuple(side, side), { seed: 13, numRuns: 15 })) {
+    for (const [ours, theirs] of await fc.sample(fc.tuple(side, side), { seed: 13, numRuns: 15 })) {
       const repo = repository(filesOf());
       const worktree = await changed(repo, script(theirs, "theirs"));
       execSync(script(ours, "ours"), repo);

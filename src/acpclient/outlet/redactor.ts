@@ -13,15 +13,14 @@ const MAX_DEPTH = 100;
 const LABELLED =
   /([?&](?:state|code|code_challenge|key|token|password)=|\bBearer |(?:(?:access|refresh|id|auth)_?token|api[_-]?key|client_secret|code_verifier|password|\bstate)\\?["']?\s?[:=]\s?\\?["']?(?=[\w+/.~-]{12}))([^\s&"'\\,}]+)/gi;
 
-const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 /** Not behind one of `characters`, unless that ends an escape such as `\n` or `%3D`. */
 const notBehind = (characters: string): string => String.raw`(?:(?<![${characters}])|(?<=\\[nrt]|%\w\w))`;
 
-const TOKEN = `(?:${notBehind("a-zA-Z\\d")}|(?=&))(?:${TOKEN_PREFIXES.map(literal).join("|")})([\\w.-]{19,}[\\w-])`;
+const TOKEN = `(?:${notBehind("a-zA-Z\\d")}|(?=&))(?:${TOKEN_PREFIXES.map(RegExp.escape).join("|")})([\\w.-]{19,}[\\w-])`;
 
 /** A secret made of words, such as `my-app`, is honest text where it is part of a longer name or of a path. */
 const patternOf = (secret: string): string =>
-  readsAsWords(secret) ? `${notBehind("\\w/\\\\-")}${literal(secret)}(?![\\w/-])` : literal(secret);
+  readsAsWords(secret) ? `${notBehind("\\w/\\\\-")}${RegExp.escape(secret)}(?![\\w/-])` : RegExp.escape(secret);
 
 /** Hides known secrets, and tokens of well-known shapes. */
 export class Redactor {
@@ -35,7 +34,7 @@ export class Redactor {
 
   add(secrets: string[]): void {
     this.#secrets = [...new Set([...this.#secrets, ...secrets])].sort((a, b) => b.length - a.length);
-    const leads = new Set([...this.#secrets, ...TOKEN_PREFIXES].map((secret) => literal(secret.slice(0, LEAD))));
+    const leads = new Set([...this.#secrets, ...TOKEN_PREFIXES].map((secret) => RegExp.escape(secret.slice(0, LEAD))));
     this.#leads = new RegExp([...leads].join("|"));
     this.#whole = new RegExp([...this.#secrets.map(patternOf), TOKEN].join("|"), "y");
   }

@@ -1,4 +1,4 @@
-import type { RequestPermissionResponse } from "@agentclientprotocol/sdk";
+import type { RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
 import type { Adapter, Wire } from "../adapter.js";
 import { messageOf } from "../errors.js";
 import type { CallbackContext, Question, SessionOptions } from "../request.js";

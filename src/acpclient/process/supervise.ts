@@ -76,7 +76,7 @@ export async function supervise(
       }),
     );
     if (child.pid === undefined) throw (await child).cause;
-    return watch(child as ChildProcess, ProcessTree.of(mark, child.pid), scratch, watchdog);
+    return watch(child.nodeChildProcess, ProcessTree.of(mark, child.pid), scratch, watchdog);
   } catch (cause) {
     await Promise.all([removeScratch(scratch), watchdog.dismiss()]);
     throw spawnError(program, cause);

@@ -44,7 +44,7 @@ export class ProcessTree {
 
     this.members = new Map();
     const young = rows.filter((row) => row.started >= this.#born && row.pid !== process.pid);
-    for (let size = -1; size !== this.members.size; ) {
+    for (let size = -1; size !== this.members.size;) {
       size = this.members.size;
       for (const row of young) {
         const related = ancestors.has(row.pid) || follows(row, row.parent) || follows(row, row.group);

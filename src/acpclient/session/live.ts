@@ -1,4 +1,4 @@
-import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { ContentBlock } from "@agentclientprotocol/sdk/unstable";
 import type { Adapter, Sign, Wire } from "../adapter.js";
 import { type Failure, messageOf, SubagentError, toError } from "../errors.js";
 import type { Usage } from "../events.js";

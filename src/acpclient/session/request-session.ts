@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { McpServer as WireMcpServer } from "@agentclientprotocol/sdk";
+import type { McpServer as WireMcpServer } from "@agentclientprotocol/sdk/unstable";
 import which from "which";
 import type { Opening, Wire } from "../adapter.js";
 import { SubagentError } from "../errors.js";

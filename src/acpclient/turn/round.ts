@@ -1,6 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { ContentBlock } from "@agentclientprotocol/sdk/unstable";
 import type { Wire } from "../adapter.js";
 import { type Failure, failure, SubagentError, toFailure } from "../errors.js";
 import { LIMITS, toolTimeoutOf } from "../limits.js";

@@ -33,7 +33,7 @@ export async function playRounds(session: LiveSession, turn: CheckedTurn, io: Tu
     const { steering } = io;
     session.meterWith(Meter.for(connection.launched.adapter, turn.budget, io.account));
     const again = (prompt: string): CheckedTurn => ({ ...turn, prompt, attachments: [] });
-    for (let next = { ...turn, prompt: turn.prompt + steering.begin() + brief }; ; ) {
+    for (let next = { ...turn, prompt: turn.prompt + steering.begin() + brief }; ;) {
       const { failure, answer, wasStopped } = await session.playRound(next, io);
       if (failure) return { failure };
       const steer = await steering.next();

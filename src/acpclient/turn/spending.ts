@@ -8,8 +8,8 @@ export class Spending {
   toolCalls = 0;
   /** How full the context window was last said to be in this round. */
   contextUsed: number | undefined;
-  /** The vendor's own count of this round's model calls, if it gives one for each. */
-  counted: Usage | undefined;
+  /** This round's model calls, as the protocol's updates and the vendor's own signs tell of them. */
+  #calls: { protocol?: Usage; vendor?: Usage } = {};
   /** Of the rounds that have ended. */
   #usage: Usage | undefined;
   /** Some model calls went uncounted. */
@@ -23,6 +23,16 @@ export class Spending {
     public costBefore: number | undefined,
     public sessionCost = costBefore,
   ) {}
+
+  /** This round's model calls, if the agent tells of each. It may do so in both ways. */
+  get counted(): Usage | undefined {
+    const { protocol, vendor } = this.#calls;
+    return protocol || vendor ? ({ ...vendor, ...protocol } as Usage) : undefined;
+  }
+
+  addCall(source: "protocol" | "vendor", usage: Usage | undefined): void {
+    this.#calls[source] = addUsage(this.#calls[source], usage);
+  }
 
   get usage(): Usage | undefined {
     const tokens = this.#isPart ? undefined : this.#usage;
@@ -69,6 +79,7 @@ export class Spending {
     this.#isPart ||= isPart;
     this.#earlierContexts = spent && !isPart ? 0 : this.#earlierContexts + (this.contextUsed ?? 0);
     this.#usage = addUsage(this.#usage, spent);
-    this.contextUsed = this.counted = undefined;
+    this.contextUsed = undefined;
+    this.#calls = {};
   }
 }

@@ -7,7 +7,7 @@ import { isEdit } from "../permissions/action.js";
 import { audit } from "../permissions/audit.js";
 import type { Policy } from "../permissions/policy.js";
 import type { Launched } from "../process/launch.js";
-import { addUsage, type Denial } from "../result.js";
+import type { Denial } from "../result.js";
 import { asNumber, asString, asWire, asWires } from "../wire/values.js";
 import type { Meter } from "./budget.js";
 import type { Entry, Ledger } from "./ledger.js";
@@ -15,6 +15,7 @@ import { Messages } from "./messages.js";
 import type { Spending } from "./spending.js";
 import { addedOutput, isOpen, mergeTool } from "./tool-call.js";
 import type { Trail } from "./trail.js";
+import { countsIn } from "./usage.js";
 
 const TO_DO_TITLE = /^((set|update|updating|write)[ _](\d+ )?)?to-?do(s|\(s\)|[ _]?(write|list)|: .*)?$/i;
 
@@ -104,6 +105,10 @@ export class Transcript {
       case "usage_update":
         this.#addUsage(update);
         return false;
+      case "token_usage":
+        if (this.heard) this.spending.addCall("protocol", countsIn(asWire(update.usage)));
+        if (this.heard) this.model ??= asString(update.model);
+        return false;
       case "session_info_update":
         if (this.heard && update._meta) this.heard.sessionMeta = asWire(update._meta);
         return false;
@@ -113,7 +118,7 @@ export class Transcript {
   }
 
   addSign({ message, failure, usage, model }: Sign): void {
-    if (this.heard && usage) this.spending.counted = addUsage(this.spending.counted, usage);
+    if (this.heard) this.spending.addCall("vendor", usage);
     if (this.heard && model) this.model = model;
     if (this.heard && failure !== undefined) this.heard.failure = failure;
     if (message === "continued") this.flushed().pause("");

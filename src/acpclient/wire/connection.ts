@@ -122,7 +122,13 @@ export class Connection {
     const fs = { readTextFile: false, writeTextFile: false };
     const reply = await this.request("initialize", {
       protocolVersion: PROTOCOL_VERSION,
-      clientCapabilities: { fs, terminal: false, elicitation: { form: {} }, session: { notices: {} }, _meta },
+      clientCapabilities: {
+        fs,
+        terminal: false,
+        elicitation: { form: {} },
+        session: { notices: {}, tokenUsage: {} },
+        _meta,
+      },
       clientInfo: IDENTITY,
     });
     if (Number(reply.protocolVersion ?? PROTOCOL_VERSION) !== PROTOCOL_VERSION) {

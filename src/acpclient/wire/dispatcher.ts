@@ -1,4 +1,9 @@
-import type { AgentRequestParamsByMethod, AnyMessage, ContentBlock, RequestId } from "@agentclientprotocol/sdk";
+import type {
+  AgentRequestParamsByMethod,
+  AnyMessage,
+  ContentBlock,
+  RequestId,
+} from "@agentclientprotocol/sdk/unstable";
 import type { RpcError, Wire } from "../adapter.js";
 import { asNumber, asString, asWire } from "./values.js";
 

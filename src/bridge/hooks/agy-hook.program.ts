@@ -5,7 +5,7 @@ const { connect } = process.getBuiltinModule("node:net");
 
 function answer(verdict: string): never {
   const bytes = Buffer.from(verdict);
-  for (let written = 0; written < bytes.length; ) written += writeSync(1, bytes, written);
+  for (let written = 0; written < bytes.length;) written += writeSync(1, bytes, written);
   process.exit(0);
 }
 

@@ -1,7 +1,7 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { Parser, type ReadEntry } from "tar";
+import { type EntryData, Parser } from "tar";
 import { type Spool, STEP_BYTES } from "../download/spool.js";
 import { type Blobs, checkMemberCount, type Member } from "./members.js";
 
@@ -20,7 +20,7 @@ export const bunzip2: Decompress = async (spool, feed) => {
   decoder.end();
 };
 
-/** Unpacks as the download arrives. The parser calls back within `write`, so a throw here ends the reading. */
+/** Unpacks as the download arrives. */
 export async function readTar(spool: Spool, blobs: Blobs, decompress: Decompress): Promise<Member[]> {
   const members: Member[] = [];
   let file: number | undefined;
@@ -29,7 +29,7 @@ export async function readTar(spool: Spool, blobs: Blobs, decompress: Decompress
     file = undefined;
   };
 
-  function onReadEntry(entry: ReadEntry): void {
+  function begin(entry: EntryData): void {
     const { path, type, linkpath: target = "", mode = 0 } = entry;
     checkMemberCount(members.length + 1);
     if (type === "Directory") members.push({ kind: "folder", path });
@@ -39,32 +39,32 @@ export async function readTar(spool: Spool, blobs: Blobs, decompress: Decompress
       blobs.reserve(entry.size);
       const blob = blobs.nextFile();
       members.push({ kind: "file", path, blob, executable: !mode || !!(mode & 0o111) });
-      closeFile();
       file = openSync(blob, "wx");
-      entry.on("data", (chunk) => writeFileSync(file as number, chunk));
-    } else refuse(entry);
-    entry.resume();
+    } else throw new Error(`${path} is a ${type}, not a file, folder or link`);
   }
 
   let ended = false;
   let inflated = 0;
-  const parser = new Parser({ strict: true, onReadEntry });
-  parser.on("ignoredEntry", refuse).on("eof", () => {
-    ended = true;
-  });
+  const parser = new Parser({ strict: true });
+  function drain(): void {
+    for (let event = parser.next(); event; event = parser.next()) {
+      if (event.type === "entry") begin(event.entry);
+      else if (event.type === "entryEnd") closeFile();
+      else if (event.type === "end") ended = true;
+      else if (file !== undefined) writeFileSync(file, event.data);
+    }
+  }
   try {
     await decompress(spool, (chunk) => {
       inflated += chunk.length;
       blobs.checkSize(inflated);
-      if (!ended) parser.write(chunk);
+      if (!ended) parser.push(chunk);
+      drain();
     });
     parser.end();
+    drain();
   } finally {
     closeFile();
   }
   return members;
-}
-
-function refuse({ path, type }: ReadEntry): never {
-  throw new Error(`${path} is a ${type}, not a file, folder or link`);
 }

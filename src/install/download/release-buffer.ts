@@ -1,8 +1,8 @@
 /**
  * Frees the memory behind a chunk that has been used, if no later chunk shares it. Left to the garbage collector,
- * a gigabyte of them costs dozens of full collections. Node 20 has no `transfer`, and collects them cheaply.
+ * a gigabyte of them costs dozens of full collections.
  */
 export function releaseBuffer({ buffer, byteOffset, length }: Buffer): void {
   if (buffer.byteLength <= Buffer.poolSize || byteOffset + length < buffer.byteLength) return;
-  (buffer as { transfer?(length: number): unknown }).transfer?.(0);
+  (buffer as ArrayBuffer).transfer(0);
 }

@@ -74,7 +74,7 @@ export class Spool {
   }
 
   async *read(start = 0, length = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer> {
-    for (let done = 0; done < length; ) {
+    for (let done = 0; done < length;) {
       const chunk = await this.slice(start + done, Math.min(STEP_BYTES, length - done));
       if (chunk.length === 0) return;
       done += chunk.length;

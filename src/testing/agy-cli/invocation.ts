@@ -88,7 +88,7 @@ export class Invocation {
 /** Writes all of it before returning, so that nothing is lost at an exit and a slow reader holds the stand-in up. */
 export function write(descriptor: 1 | 2, data: string | Uint8Array): void {
   const bytes = Buffer.from(data);
-  for (let written = 0; written < bytes.length; ) {
+  for (let written = 0; written < bytes.length;) {
     try {
       written += writeSync(descriptor, bytes, written);
     } catch (error) {

@@ -1,5 +1,6 @@
-import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import type { Wire } from "../../acpclient/adapter.js";
+import { LineSplitter } from "../../acpclient/wire/lines.js";
 import { Conversation } from "./conversation.js";
 import { loadHooks } from "./hooks.js";
 import { type Invocation, MODELS, printJson, quit, write } from "./invocation.js";
@@ -58,7 +59,7 @@ export async function serveStdin(agy: Invocation): Promise<void> {
   }
 
   if (!agy.has("init-after-prompt")) introduce();
-  for await (const line of createInterface({ input: process.stdin })) {
+  for await (const line of linesOf(process.stdin)) {
     const prompt = promptIn(line, agy);
     if (!prompt?.trim()) continue;
     agy.runtime.note({ request: { method: "session/prompt", params: { prompt: [{ type: "text", text: prompt }] } } });
@@ -97,4 +98,20 @@ function promptIn(line: string, agy: Invocation): string | undefined {
 function refuse(code: number, error: string, stderr = `error: ${error}`): never {
   printJson({ event: "result", result: { ...NO_TURN, status: "ERROR", error } });
   quit(code, stderr);
+}
+
+/** Not `readline`, which also ends a line at U+2028, as JSON may hold it. */
+async function* linesOf(input: Readable): AsyncGenerator<string> {
+  const lines: string[] = [];
+  const splitter = new LineSplitter(
+    Number.POSITIVE_INFINITY,
+    (line) => lines.push(line),
+    () => {},
+  );
+  for await (const text of input.setEncoding("utf8")) {
+    splitter.push(text);
+    yield* lines.splice(0);
+  }
+  splitter.end();
+  yield* lines;
 }

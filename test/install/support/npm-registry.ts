@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { create } from "tar";
 import { fileServer } from "./registry.js";
 
@@ -12,7 +13,7 @@ export async function npmRegistry(t, folders) {
     const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
     const { name, version } = manifest;
     const files = readdirSync(folder).filter((entry) => entry !== "node_modules");
-    const tarball = await create({ cwd: folder, prefix: "package", gzip: { level: 1 } }, files).concat();
+    const tarball = await buffer(create({ cwd: folder, prefix: "package", gzip: { level: 1 } }, files));
     const path = `/${name}/-/${version}.tgz`;
     const integrity = `sha512-${createHash("sha512").update(tarball).digest("base64")}`;
     const versions = { ...packuments.get(name)?.versions };

@@ -31,8 +31,6 @@ export function findRuntime(purpose: string): string {
   } catch {
     throw lacking(`the package ${PACKAGE}`, `Run \`npm install ${PACKAGE}\` where acp-subagents is installed.`);
   }
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major * 1000 + minor < 22_012) throw lacking("Node 22.12 or later", "Run your program on a newer Node.");
   if (process.platform === "linux" && ["socat", "rg"].some((name) => !which.sync(name, { nothrow: true }))) {
     throw lacking("socat and rg on PATH", "Install the packages `socat` and `ripgrep`.");
   }

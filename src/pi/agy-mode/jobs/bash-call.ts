@@ -23,10 +23,8 @@ export class BashCall {
     this.#show = call.onUpdate;
     if (call.signal?.aborted) this.#abort();
     call.signal?.addEventListener("abort", this.#abort);
-    let begin = (): void => {};
-    this.#firstUpdate = new Promise<void>((resolve) => {
-      begin = resolve;
-    });
+    const { promise, resolve: begin } = Promise.withResolvers<void>();
+    this.#firstUpdate = promise;
     const onUpdate = (partial: ToolResult): void => {
       // Pi's bash opens with an empty update, and then looks at the signal before it starts a shell.
       if (partial.content.length === 0 && onOpening?.()) this.#abort();
