@@ -37,7 +37,7 @@ for (const seed of SEEDS) {
     for (const ms of await fc.sample(fc.noBias(fc.integer({ min: 0, max: 700 })), { seed, numRuns: 5 })) {
       const started = agent.processes().length;
       const running = run();
-      await eventually(() => agent.processes().length > started || running.exitCode !== null, 60_000);
+      await eventually(() => agent.processes().length > started || running.nodeChildProcess.exitCode !== null, 60_000);
       await sleep(ms);
       running.kill("SIGKILL");
       for (const result of Object.values(resultsById((await running).stdout))) printed.set(result.id, result);

@@ -7,7 +7,7 @@ import { Client, Connection } from "@temporalio/client";
 import { execa } from "execa";
 import { faults, scriptedAgent } from "../dist/testing.js";
 import { batch, resultsById } from "../test/cli/batch-support.js";
-import { eventually, ROOT, sandbox } from "../test/support/sandbox.js";
+import { eventually, ROOT, sandbox, subagent } from "../test/support/sandbox.js";
 import { read, repository } from "../test/worktree/repository.js";
 import { startWorker, temporalServer, tlsGate } from "./support/temporal.js";
 import { geminiAndClaude } from "./support/two-vendors.js";
@@ -423,8 +423,10 @@ test("TLS, the namespace and the API key come from Temporal's own settings, and 
   assert.deepEqual([(await running).exitCode, agent.processes()[0].env.TEMPORAL_API_KEY], [0, undefined]);
 
   for (const wrong of [{ TEMPORAL_API_KEY: "wrong" }, { TEMPORAL_NAMESPACE: "missing" }]) {
-    const { exitCode, stderr } = await run(wrong);
-    assert.deepEqual([exitCode, /Check .*TEMPORAL_/.test(stderr)], [2, true], stderr);
+    const refused = subagent(["worker", "--temporal"], { cwd: sandbox().cwd, env: { ...env, ...wrong } });
+    for (const { exitCode, stderr } of await Promise.all([run(wrong), refused])) {
+      assert.deepEqual([exitCode, /(No such key|not found)\. Check .*TEMPORAL_/.test(stderr)], [2, true], stderr);
+    }
   }
   await worker.stop();
 });

@@ -57,8 +57,8 @@ export async function startSshd(env: Record<string, string>) {
   server.stderr.on("data", (data) => {
     log += data;
   });
-  await eventually(() => log.includes("Server listening") || server.exitCode !== null);
-  if (server.exitCode !== null) throw new Error(`sshd did not start: ${log}`);
+  await eventually(() => log.includes("Server listening") || server.nodeChildProcess.exitCode !== null);
+  if (server.nodeChildProcess.exitCode !== null) throw new Error(`sshd did not start: ${log}`);
   return {
     bin,
     async close() {

@@ -44,8 +44,8 @@ export async function startWorker(flags: string[], { cwd = sandbox().cwd, env = 
   child.stderr.on("data", (chunk) => {
     log += chunk;
   });
-  await eventually(() => log.includes("takes tasks") || child.exitCode !== null, 120_000);
-  if (child.exitCode !== null) throw new Error(log);
+  await eventually(() => log.includes("takes tasks") || child.nodeChildProcess.exitCode !== null, 120_000);
+  if (child.nodeChildProcess.exitCode !== null) throw new Error(log);
   return {
     cwd,
     pid: child.pid as number,

@@ -40,7 +40,10 @@ export async function goOn(
   } else if (acted || result.worktree?.diff) {
     const where = result.worktree ? `Its work is in ${result.worktree.path}.` : whereWorkIs(before, request.cwd);
     if (trail.mayRepeat) {
-      notify(`This task was cut short and its session is lost, so it was given to a new one. ${where}`.trim());
+      const isHere = result.worktree || !before.worktree;
+      notify(
+        `This task was cut short and its session is lost, so it was given to a new one. ${isHere ? where : ""}`.trim(),
+      );
       trail.mark({ sessionId: null });
       result = await attempt(again);
     } else {

@@ -12,7 +12,7 @@ import { State } from "../pool/state/index.js";
 import { invalid } from "../request/check-fields.js";
 import type { RemoteTask } from "./contract.js";
 import { receive } from "./receive.js";
-import { reach, type Server } from "./server.js";
+import { log, reach, type Server } from "./server.js";
 import { Workflows } from "./workflows.js";
 
 export interface RemoteOptions extends Pick<PoolOptions, "state" | "retryFailed" | "concurrency" | "perAgent"> {
@@ -21,10 +21,6 @@ export interface RemoteOptions extends Pick<PoolOptions, "state" | "retryFailed"
   /** Where changes to a repository are received. */
   cwd: string;
   batchId?: string;
-}
-
-function note(text: string): void {
-  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
 }
 
 export class RemoteBatch {
@@ -46,15 +42,15 @@ export class RemoteBatch {
   }
 
   static async open(server: Server, options: RemoteOptions): Promise<RemoteBatch> {
-    const { connection, address, namespace, taskQueue } = await reach(server, (settings) =>
+    const { connection, address, namespace, taskQueue, hasWorkers } = await reach(server, (settings) =>
       Connection.connect(settings),
     );
     const { batchId, source, cwd, retryFailed = false } = options;
-    const workflows = new Workflows(new Client({ connection, namespace }), taskQueue, note);
+    const workflows = new Workflows(new Client({ connection, namespace }), taskQueue);
     const name = fingerprint([address, namespace, batchId ?? [taskQueue, source, cwd]]);
     const folder = options.state ?? inHome(process.env, `.local/state/acp-subagents/batches/${name}`);
     try {
-      await workflows.checkWorkers();
+      if (!hasWorkers) log(`No worker is on the queue "${taskQueue}" yet. The tasks wait for one.`);
       const state = new State(folder, retryFailed);
       const id = batchId ?? idIn(join(folder, "subagent-tasks", "batch.json"));
       // Unless it was asked to be kept, the same command starts a new batch once this one has ended.
@@ -95,7 +91,7 @@ export class RemoteBatch {
     this.#closing ??= Promise.allSettled(this.#underWay).then(async () => {
       this.state.close();
       if (this.workflows.isSettled) this.forget();
-      else note("Some tasks may not have ended. Run the same command again to attach to them.");
+      else log("Some tasks may not have ended. Run the same command again to attach to them.");
       await this.workflows.close();
     });
     return this.#closing;
@@ -109,11 +105,11 @@ function idIn(file: string): string {
   if (!existsSync(file)) {
     const id = randomUUID().slice(0, 13).replace("-", "");
     writePrivateFile(file, JSON.stringify({ format: 1, id }));
-    note(`This is the batch ${id}. If this client dies, run the same command to attach again.`);
+    log(`This is the batch ${id}. If this client dies, run the same command to attach again.`);
     return id;
   }
   const [, id] = /^\{"format":1,"id":"(\w+)"/.exec(readFileSync(file, "utf8")) ?? [];
   if (!id) throw invalid(`Cannot read ${file}.`, "Update acp-subagents, or delete its folder to start a new batch.");
-  note(`Attaching to the batch ${id}, which an earlier run has started.`);
+  log(`Attaching to the batch ${id}, which an earlier run has started.`);
   return id;
 }

@@ -1,6 +1,7 @@
-import type { ConnectionOptions } from "@temporalio/client";
+import type { Connection, ConnectionOptions } from "@temporalio/client";
 import { loadClientConnectConfig } from "@temporalio/envconfig";
 import { messageOf } from "../acpclient/errors.js";
+import { oneLine } from "../acpclient/text.js";
 import { invalid } from "../request/check-fields.js";
 import { TASK_QUEUE } from "./contract.js";
 
@@ -10,25 +11,40 @@ export interface Server {
   taskQueue?: string;
 }
 
-export interface Reached<Connection> {
-  connection: Connection;
+type Connected = Pick<Connection, "workflowService" | "close">;
+type Connect<Kind> = (options: Pick<ConnectionOptions, "address" | "tls"> & { apiKey?: string }) => Promise<Kind>;
+
+export interface Reached<Kind> {
+  connection: Kind;
   address: string;
   namespace: string;
   taskQueue: string;
+  hasWorkers: boolean;
 }
 
-type Connect<Connection> = (
-  options: Pick<ConnectionOptions, "address" | "tls"> & { apiKey?: string },
-) => Promise<Connection>;
+const ACTIVITY_QUEUE = 2;
 
-export async function reach<Connection>(server: Server, connect: Connect<Connection>): Promise<Reached<Connection>> {
+/** Connects, and tries the namespace and the key. */
+export async function reach<Kind extends Connected>(server: Server, connect: Connect<Kind>): Promise<Reached<Kind>> {
   let { address, taskQueue = TASK_QUEUE } = server;
+  let connection: Kind | undefined;
   try {
     const { connectionOptions, namespace = "default" } = loadClientConnectConfig();
     address ??= connectionOptions.address ?? "localhost:7233";
-    return { connection: await connect({ ...connectionOptions, address }), address, namespace, taskQueue };
+    connection = await connect({ ...connectionOptions, address });
+    const asked = { namespace, taskQueue: { name: taskQueue }, taskQueueType: ACTIVITY_QUEUE };
+    const { pollers } = await connection.workflowService.describeTaskQueue(asked);
+    return { connection, address, namespace, taskQueue, hasWorkers: pollers.length > 0 };
   } catch (error) {
-    const hint = "Check the address, and the TEMPORAL_* variables. To try it out here: temporal server start-dev";
-    throw invalid(`Cannot reach Temporal${address ? ` at ${address}` : ""}: ${messageOf(error)}.`, hint);
+    await connection?.close();
+    // The worker's native part prints a whole structure.
+    const [, reason = messageOf(error)] = /message: "(.+?)"/.exec(messageOf(error)) ?? [];
+    const hint = "Check the address, and the TEMPORAL_* variables. For a server to try: temporal server start-dev";
+    throw invalid(`Cannot use Temporal${address ? ` at ${address}` : ""}: ${reason.replace(/\.$/, "")}.`, hint);
   }
+}
+
+/** One line for the person at the terminal. */
+export function log(text: string): void {
+  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
 }

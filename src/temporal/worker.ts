@@ -2,15 +2,13 @@
 import { createRequire } from "node:module";
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
-import { formatDuration, oneLine } from "../index.js";
+import { formatDuration } from "../index.js";
 import { activitiesWithin } from "./activities.js";
 import type { WorkerBounds } from "./admit.js";
 import { WORKER } from "./attempt.js";
-import { reach, type Server } from "./server.js";
+import { log, reach, type Server } from "./server.js";
 
-function log(text: string): void {
-  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
-}
+const LEAVE_MS = 10_000;
 
 /** Takes tasks until `signal` aborts. Those under way then go to other workers. */
 export async function serve(server: Server, bounds: WorkerBounds, signal: AbortSignal): Promise<void> {
@@ -44,7 +42,9 @@ export async function serve(server: Server, bounds: WorkerBounds, signal: AbortS
       new Promise((resolve) => (signal.aborted ? resolve(0) : signal.addEventListener("abort", resolve))),
     );
   } catch (error) {
-    const hint = "Check the server, and TEMPORAL_NAMESPACE and TEMPORAL_API_KEY.";
+    // A worker that fails as it is made leaves its threads running.
+    setTimeout(process.exit, LEAVE_MS).unref();
+    const hint = "Check the server, and start the worker again.";
     throw new SubagentError("internal_error", `The worker cannot go on: ${messageOf(error)}`, hint, { cause: error });
   } finally {
     await close();

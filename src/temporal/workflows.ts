@@ -13,9 +13,9 @@ import { failure, messageOf, toFailure } from "../acpclient/errors.js";
 import { unstartedResult } from "../acpclient/result.js";
 import { abortReason, settlesWithin, unlessAborted } from "../acpclient/waiting.js";
 import { Scheduler } from "../pool/scheduler.js";
-import { invalid } from "../request/check-fields.js";
 import { mayHaveEffects, type Progress, type RemoteResult, type RemoteTask } from "./contract.js";
 import { decode, pack, wholeResult } from "./parcels.js";
+import { log } from "./server.js";
 
 const CANCEL_MS = 15_000;
 const LOOK_MS = 1000;
@@ -23,7 +23,6 @@ const LOOK_MS = 1000;
 const MOST_IDLE = 8;
 /** gRPC's codes for a deadline, a rate limit and a server that is away. */
 const PASSING = new Set([4, 8, 14]);
-const ACTIVITY_QUEUE = 2;
 const STARTED = 2;
 
 interface Run {
@@ -44,21 +43,11 @@ export class Workflows {
   constructor(
     private readonly client: Client,
     private readonly taskQueue: string,
-    private readonly note: (text: string) => void,
   ) {}
 
   /** Whether every workflow that may have been started has been seen to end. */
   get isSettled(): boolean {
     return this.#unknown === 0;
-  }
-
-  async checkWorkers(): Promise<void> {
-    const { namespace } = this.client.options;
-    const asked = { namespace, taskQueue: { name: this.taskQueue }, taskQueueType: ACTIVITY_QUEUE };
-    const { pollers } = await this.client.workflowService.describeTaskQueue(asked).catch((error) => {
-      throw invalid(`Temporal refuses: ${messageOf(error)}`, "Check TEMPORAL_NAMESPACE and TEMPORAL_API_KEY.");
-    });
-    if (pollers.length === 0) this.note(`No worker is on the queue "${this.taskQueue}" yet. The tasks wait for one.`);
   }
 
   /** `wasStored`: the workflow had ended before. One that has come to nothing runs again. */
@@ -185,7 +174,7 @@ export class Workflows {
       } catch (error) {
         const cause = isGrpcServiceError(error) ? error : (error as Error).cause;
         if (signal.aborted || !isGrpcServiceError(cause) || !PASSING.has(cause.code)) throw error;
-        if (Date.now() - this.#complainedAt > 60_000) this.note(`Waiting for Temporal: ${cause.details}`);
+        if (Date.now() - this.#complainedAt > 60_000) log(`Waiting for Temporal: ${cause.details}`);
         this.#complainedAt = Date.now();
         await sleep(LOOK_MS, undefined, { signal });
       }

@@ -276,7 +276,8 @@ async function ownCheckout(order: Order, trail: Trail | undefined): Promise<Chec
   const found = id && stage !== "changing" && (await findCheckouts(order.cwd)).find((checkout) => checkout.id === id);
   if (stage === "intact") {
     if (found) return found;
-    if (sessionId && acted) throw new SubagentError("resume_failed", `Its worktree ${id} is gone.`, "");
+    if (sessionId && acted)
+      throw new SubagentError("resume_failed", `Its worktree ${id} is not in this repository.`, "");
   }
   if (id && stage === "changing") await sweep(id, order.cwd);
   const name = !id || found || stage === "intact" ? randomId() : id;
