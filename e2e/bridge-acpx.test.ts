@@ -20,7 +20,11 @@ function setUp(script) {
 
 /** `--format json` prints the frames of both sides. Returns the bridge's updates, having checked all that it sent. */
 function updatesIn(stdout) {
-  const frames = stdout.split("\n").map((line) => JSON.parse(line));
+  // A line with the id `null` is acpx's own verdict.
+  const frames = stdout
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .filter(({ id }) => id !== null);
   const asked: any[] = [];
   for (const frame of frames) {
     if (frame.method && "id" in frame) asked.push(frame);

@@ -40,7 +40,10 @@ for (const seed of SEEDS) {
       await eventually(() => agent.processes().length > started || running.nodeChildProcess.exitCode !== null, 60_000);
       await sleep(ms);
       running.kill("SIGKILL");
-      for (const result of Object.values(resultsById((await running).stdout))) printed.set(result.id, result);
+      for (const result of Object.values(resultsById((await running).stdout))) {
+        assertSuccess(result);
+        printed.set(result.id, result);
+      }
     }
     const { stdout, stderr, exitCode } = await run();
     assert.deepEqual([exitCode, stdout.split("\n").length], [0, ids.length], stdout + stderr);

@@ -63,7 +63,7 @@ export async function startSshd(env: Record<string, string>) {
     bin,
     async close() {
       server.kill();
-      await once(server, "exit");
+      await once(server.nodeChildProcess, "exit");
     },
   };
 }

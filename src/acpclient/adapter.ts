@@ -72,7 +72,7 @@ export interface RpcError {
   data?: unknown;
 }
 
-/** The end of a turn that the agent did not report as an error. */
+/** The end of a turn that the agent did not report as an error, or as one with no cause. */
 export interface Ending {
   /** What was said since the last tool call. */
   answer: string;
@@ -80,7 +80,7 @@ export interface Ending {
   lastChunk: string;
   /** The last `_meta` of a `session_info_update` in this turn. */
   sessionMeta?: Wire;
-  /** The prompt's reply. Absent when the agent has gone quiet without one. */
+  /** The prompt's reply, or the `data` of an error that gives no cause. Absent when the agent has gone quiet without one. */
   reply?: Wire;
   usage?: Usage;
 }

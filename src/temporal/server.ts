@@ -37,8 +37,9 @@ export async function reach<Kind extends Connected>(server: Server, connect: Con
     return { connection, address, namespace, taskQueue, hasWorkers: pollers.length > 0 };
   } catch (error) {
     await connection?.close();
+    const said = messageOf((error as Error).cause ?? error);
     // The worker's native part prints a whole structure.
-    const [, reason = messageOf(error)] = /message: "(.+?)"/.exec(messageOf(error)) ?? [];
+    const [, reason = said] = /message: "(.+?)"/.exec(said) ?? [];
     const hint = "Check the address, and the TEMPORAL_* variables. For a server to try: temporal server start-dev";
     throw invalid(`Cannot use Temporal${address ? ` at ${address}` : ""}: ${reason.replace(/\.$/, "")}.`, hint);
   }

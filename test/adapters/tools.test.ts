@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { agy, copilot, cursor, custom, gemini, run, start } from "acp-subagents";
+import { agy, codex, copilot, cursor, custom, gemini, run, start } from "acp-subagents";
 import { agyServer, scriptedAgent } from "acp-subagents/testing";
 import { eventsOf, sandbox } from "../support/sandbox.js";
 
@@ -141,4 +141,22 @@ describe("cursor", () => {
     assert.equal((await play(cursor, script)).result.answer, "ask");
     assert.equal((await play(cursor, script, { allow: "edit" })).result.answer, "agent");
   });
+});
+
+test("a rule covers Codex's command inside the system's shell, and inside no other program", async () => {
+  const lines = {
+    "npm test": "yes",
+    "/bin/bash -lc 'npm test'": "yes",
+    '/usr/bin/zsh -c "npm test"': "yes",
+    "./tools/bash -lc 'npm test'": "no",
+    "/tmp/bin/bash -lc 'npm test'": "no",
+    "/bin/bash -lc 'npm test; rm x'": "no",
+    "/bin/bash -lc 'npm test' && rm x": "no",
+    "BASH_ENV=x /bin/bash -lc 'npm test'": "no",
+  };
+  const steps = Object.keys(lines).map((command, n) =>
+    asking({ toolCallId: `c${n}`, kind: "execute", title: "npm test", rawInput: { command } }),
+  );
+  const { choices } = await play(codex, [...steps, "ok"], { allow: { commands: ["npm test"] } });
+  assert.deepEqual(choices, Object.values(lines));
 });

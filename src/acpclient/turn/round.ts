@@ -121,7 +121,7 @@ export class Round {
       if (error instanceof ReplyError) this.reply = asWire(error.reply.data);
       // A bare error reply often follows text that gives the real cause.
       const isVague = error instanceof ReplyError && error.code === "agent_error";
-      return this.#stoppedFor ?? (isVague ? this.#failureInText(undefined) : undefined) ?? toFailure(error);
+      return this.#stoppedFor ?? (isVague ? this.#failureInText(this.reply) : undefined) ?? toFailure(error);
     } finally {
       transcript.heard = undefined;
       transcript.flushed();

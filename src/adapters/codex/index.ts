@@ -15,6 +15,7 @@ import { OPEN_MODE, withOpenProfile } from "./open-profile.js";
 
 const PROGRAM = { agent: "codex", names: ["codex-acp"], args: [] };
 const SIGN_IN = "Run `codex login`, or `printenv OPENAI_API_KEY | codex login --with-api-key`.";
+const SYSTEM_SHELL = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin\/(ba|z)?sh$/;
 const NOTICE = /^(?:(?:Config warning|Warning): .*|\*Context compacted .*\*)\n\n$/s;
 
 /** OpenAI's Codex, through `codex-acp`. */
@@ -56,17 +57,21 @@ export function codex(options: ProgramOptions = {}): Adapter {
     amendTool,
     toolFacts(call) {
       const { server, tool, command, cwd } = asWire(call.input);
-      if (typeof command === "string") return { command: unquoted(command, asString(cwd) ?? "") };
+      if (typeof command === "string") return { command: unwrapped(command, asString(cwd) ?? "") };
       return call.kind === "execute" ? mcpTool(server, tool) : undefined;
     },
   };
 }
 
-/** `codex-acp` takes `bash -lc` off a line, but leaves its quotes if they come in pieces: `'git diff HEAD''^'`. */
-function unquoted(line: string, cwd: string): string {
-  const [word, ...rest] = plainCommands(line)?.flatMap(({ words }) => words) ?? [];
+/** The line that the model wrote. The model can name a shell too, so only the system's own are taken off. */
+function unwrapped(line: string, cwd: string): string {
+  const [command, ...others] = plainCommands(line) ?? [];
+  const [first = "", flag, inner, ...rest] = command && others.length === 0 ? command.words : [];
+  const isShell = SYSTEM_SHELL.test(first) || (first === process.env.SHELL && /\/(ba|z)?sh$/.test(first));
+  if (isShell && /^-l?c$/.test(flag ?? "") && inner !== undefined && rest.length === 0) return inner;
+  // Some versions of `codex-acp` take the shell off, but leave its quotes if they come in pieces: `'git diff HEAD''^'`.
   // A quoted path of a program looks the same.
-  return /^['"]/.test(line) && word && rest.length === 0 && !existsSync(resolve(cwd, word)) ? word : line;
+  return /^['"]/.test(line) && first && flag === undefined && !existsSync(resolve(cwd, first)) ? first : line;
 }
 
 function profileOf(site: Site): string {

@@ -27,6 +27,8 @@ export function kimi(options: ProgramOptions = {}): Adapter {
         KIMI_CODE_NO_AUTO_UPDATE: "1",
         // It would give up on an MCP tool after a minute, whatever progress that shows. Our own limits bound the call.
         KIMI_MCP_TOOL_TIMEOUT_MS: env.KIMI_MCP_TOOL_TIMEOUT_MS ?? "86400000",
+        // Otherwise the first turn goes ahead without the tools of a server that takes over 2 s to start.
+        KIMI_MCP_STARTUP_WAIT_MS: env.KIMI_MCP_STARTUP_WAIT_MS ?? "30000",
       }),
     async prepare(launch, site) {
       const told = withEnv(launch, {

@@ -46,7 +46,8 @@ export async function withSettings(launch: Launch, site: Site): Promise<Launch> 
   const distrusts = leftOut.length > 0 && !site.mcpServers?.length;
   const ours = {
     permissions: { ask: [ask, ACTING_TOOLS, SOME_READS].flat(), deny: [deny, TOOLS_LEFT_OUT].flat() },
-    security: { folderTrust: { enabled: distrusts } },
+    // A project's hooks run only in a folder that is trusted in so many words.
+    security: { folderTrust: { enabled: distrusts || Boolean(site.trust) } },
     // After each turn it would call the model again, to write notes that the user's own sessions then obey.
     memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false },
   };
@@ -57,7 +58,7 @@ export async function withSettings(launch: Launch, site: Site): Promise<Launch> 
   };
   const told = withEnv(launch, {
     QWEN_CODE_SYSTEM_SETTINGS_PATH: fileOf({ $version: 4, ...system, ...Object.fromEntries(merged) }),
-    QWEN_CODE_TRUSTED_FOLDERS_PATH: fileOf({ [parse(site.cwd).root]: "DO_NOT_TRUST" }),
+    QWEN_CODE_TRUSTED_FOLDERS_PATH: fileOf({ [parse(site.cwd).root]: site.trust ? "TRUST_FOLDER" : "DO_NOT_TRUST" }),
   });
   if (leftOut.length === 0) return told;
   const without = distrusts
