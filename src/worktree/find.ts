@@ -34,11 +34,11 @@ function allGitFolders(): string[] {
   return [...new Set(gitFolders.map((gitFolder) => commonFolderOf({ gitFolder })))].flatMap(gitFoldersIn);
 }
 
-/** Those of the repository that holds `cwd`, or else all. The oldest comes first. */
-export async function findCheckouts(cwd?: string): Promise<Checkout[]> {
+/** Those of the repository that holds `cwd`, or else all. The oldest comes first. With an `id`, no other is read. */
+export async function findCheckouts(cwd?: string, id?: string): Promise<Checkout[]> {
   const found: Checkout[] = [];
   for (const gitFolder of cwd === undefined ? allGitFolders() : await gitFoldersAround(cwd)) {
-    const checkout = await readCheckout(gitFolder);
+    const checkout = (id === undefined || gitFolder.endsWith(`-${id}`)) && (await readCheckout(gitFolder));
     if (checkout) found.push(checkout);
   }
   return found.sort((first, second) => first.createdAt.localeCompare(second.createdAt));

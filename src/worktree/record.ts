@@ -98,12 +98,18 @@ export function gitFoldersIn(commonFolder: string): string[] {
   return entriesOf(join(commonFolder, "worktrees")).map(({ name }) => join(commonFolder, "worktrees", name));
 }
 
-/** `undefined` for a worktree that is not ours, or whose folder is gone. */
+/** `undefined` for a worktree that is not ours, or is gone. Another run may be removing it while it is read. */
 export async function readCheckout(gitFolder: string): Promise<Checkout | undefined> {
-  const path = pathOf(gitFolder);
-  if (!existsSync(join(gitFolder, "gitdir")) || !existsSync(path)) return undefined;
-  const stored = storedIn(gitFolder) ?? (await unrecorded(path, gitFolder));
-  return stored && { ...stored, path, gitFolder };
+  const isThere = (): boolean =>
+    ["gitdir", "commondir", "HEAD"].every((name) => existsSync(join(gitFolder, name))) && existsSync(pathOf(gitFolder));
+  try {
+    const path = pathOf(gitFolder);
+    const stored = isThere() && (storedIn(gitFolder) ?? (await unrecorded(path, gitFolder)));
+    return stored ? { ...stored, path, gitFolder } : undefined;
+  } catch (error) {
+    if (isThere()) throw error;
+    return undefined;
+  }
 }
 
 /** Release 0.1.0 stored no record. Its worktrees are known by their names, and the rest is in git. */

@@ -273,7 +273,7 @@ export class Stay {
 async function ownCheckout(order: Order, trail: Trail | undefined): Promise<Checkout> {
   const { worktree, sessionId, acted } = trail?.at ?? {};
   const { id = order.id, stage } = worktree ?? {};
-  const found = id && stage !== "changing" && (await findCheckouts(order.cwd)).find((checkout) => checkout.id === id);
+  const found = id && stage !== "changing" && (await findCheckouts(order.cwd, id))[0];
   if (stage === "intact") {
     if (found) return found;
     if (sessionId && acted)

@@ -145,14 +145,14 @@ describe("cursor", () => {
 
 test("a rule covers Codex's command inside the system's shell, and inside no other program", async () => {
   const lines = {
-    "npm test": "yes",
-    "/bin/bash -lc 'npm test'": "yes",
-    '/usr/bin/zsh -c "npm test"': "yes",
-    "./tools/bash -lc 'npm test'": "no",
-    "/tmp/bin/bash -lc 'npm test'": "no",
-    "/bin/bash -lc 'npm test; rm x'": "no",
-    "/bin/bash -lc 'npm test' && rm x": "no",
-    "BASH_ENV=x /bin/bash -lc 'npm test'": "no",
+    "npm test": "allow_once",
+    "/bin/bash -lc 'npm test'": "allow_once",
+    '/usr/bin/zsh -c "npm test"': "allow_once",
+    "./tools/bash -lc 'npm test'": "reject_once",
+    "/tmp/bin/bash -lc 'npm test'": "reject_once",
+    "/bin/bash -lc 'npm test; rm x'": "reject_once",
+    "/bin/bash -lc 'npm test' && rm x": "reject_once",
+    "BASH_ENV=x /bin/bash -lc 'npm test'": "reject_once",
   };
   const steps = Object.keys(lines).map((command, n) =>
     asking({ toolCallId: `c${n}`, kind: "execute", title: "npm test", rawInput: { command } }),
