@@ -323,6 +323,7 @@ describe("on Temporal", { concurrency: 3 }, () => {
       ],
       ...[
         { sandbox: false },
+        { worktree: { id: "abc" }, apply: true, allow: "edit" },
         { sandbox: { write: [outside] } },
         { cwd: outside },
         { attachments: [join(cwd, "a.txt")] },

@@ -6,6 +6,7 @@ import { tsImport } from "tsx/esm/api";
 import { benchFile, CLI, compare, execute, timesAsFast } from "../measure.mjs";
 
 const COMMANDS = { gemini: "gemini --acp", claude: "claude-agent-acp", copilot: "copilot --acp", codex: "codex-acp" };
+const runs = Number(process.env.BENCH_RUNS ?? 9);
 const names = process.env.BENCH_AGENTS?.split(",") ?? Object.keys(COMMANDS);
 const [TASKS, AT_ONCE, MODEL_MS] = [24, 4, 3000];
 // The harness empties the environment.
@@ -44,7 +45,7 @@ for (const name of names) {
       "acpx exec": () => acpx("[[hi]]"),
       floor: () => floor("[[hi]]"),
     },
-    { runs: 7, goals: [timesAsFast(2, "acpx exec")] },
+    { runs, goals: [timesAsFast(2, "acpx exec")] },
   );
 
   const perMinute = (work) => async () => {

@@ -90,6 +90,8 @@ async function worktreeFor({ worktree, apply }: RemoteTask, { ceiling, work }: B
   if (typeof worktree !== "object" || !("id" in worktree)) {
     return worktree || apply ? { ...(work.worktree as WorktreeOptions), ...(worktree as WorktreeOptions) } : undefined;
   }
+  // Another task may have changed more in it than this one may.
+  if (apply) throw invalid("A worker applies only a task's own new worktree.", "Apply that one on the worker.");
   const named = await openWorktree(worktree.id);
   if (ceiling.covers(named)) return named;
   throw invalid(`The worktree ${named.id} is of no folder that is offered.`, "Leave out `worktree.id`.");
