@@ -1,6 +1,7 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { checkBounds } from "../ceiling/ceiling.js";
-import { createPool, oneLine, type Pool, SubagentError } from "../index.js";
+import { createPool, type Pool, SubagentError } from "../index.js";
+import { log } from "../log.js";
 import { LongTexts } from "./long-texts.js";
 import { Runs } from "./runs.js";
 import { createServer, type ToolsOptions } from "./tools.js";
@@ -60,9 +61,4 @@ async function logUnclaimedWork({ background }: Pool): Promise<void> {
     if (worktree)
       log(`Run ${id} left changes in the worktree ${worktree.id}, on branch ${worktree.branch}, in ${worktree.path}.`);
   }
-}
-
-/** Hosts keep a server's stderr in their logs. */
-function log(text: string): void {
-  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
 }

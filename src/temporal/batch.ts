@@ -7,12 +7,13 @@ import { fingerprint } from "../acpclient/fingerprint.js";
 import { inHome } from "../acpclient/paths.js";
 import { writePrivateFile } from "../acpclient/private-file.js";
 import { oneLine, type PoolOptions, type Result } from "../index.js";
+import { log } from "../log.js";
 import { Scheduler } from "../pool/scheduler.js";
 import { State } from "../pool/state/index.js";
 import { invalid } from "../request/check-fields.js";
 import type { RemoteTask } from "./contract.js";
 import { receive } from "./receive.js";
-import { log, reach, type Server } from "./server.js";
+import { reach, type Server } from "./server.js";
 import { Workflows } from "./workflows.js";
 
 export interface RemoteOptions extends Pick<PoolOptions, "state" | "retryFailed" | "concurrency" | "perAgent"> {

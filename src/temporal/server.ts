@@ -1,7 +1,6 @@
 import type { Connection, ConnectionOptions } from "@temporalio/client";
 import { loadClientConnectConfig } from "@temporalio/envconfig";
 import { messageOf } from "../acpclient/errors.js";
-import { oneLine } from "../acpclient/text.js";
 import { invalid } from "../request/check-fields.js";
 import { TASK_QUEUE } from "./contract.js";
 
@@ -43,9 +42,4 @@ export async function reach<Kind extends Connected>(server: Server, connect: Con
     const hint = "Check the address, and the TEMPORAL_* variables. For a server to try: temporal server start-dev";
     throw invalid(`Cannot use Temporal${address ? ` at ${address}` : ""}: ${reason.replace(/\.$/, "")}.`, hint);
   }
-}
-
-/** One line for the person at the terminal. */
-export function log(text: string): void {
-  process.stderr.write(`subagent: ${oneLine(text, 1000)}\n`);
 }

@@ -3,10 +3,11 @@ import { createRequire } from "node:module";
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import { messageOf, SubagentError } from "../acpclient/errors.js";
 import { formatDuration } from "../index.js";
+import { log } from "../log.js";
 import { activitiesWithin } from "./activities.js";
 import type { WorkerBounds } from "./admit.js";
 import { WORKER } from "./attempt.js";
-import { log, reach, type Server } from "./server.js";
+import { reach, type Server } from "./server.js";
 
 const LEAVE_MS = 10_000;
 

@@ -12,10 +12,10 @@ import {
 import { failure, messageOf, toFailure } from "../acpclient/errors.js";
 import { unstartedResult } from "../acpclient/result.js";
 import { abortReason, settlesWithin, unlessAborted } from "../acpclient/waiting.js";
+import { log } from "../log.js";
 import { Scheduler } from "../pool/scheduler.js";
 import { mayHaveEffects, type Progress, type RemoteResult, type RemoteTask } from "./contract.js";
 import { decode, pack, wholeResult } from "./parcels.js";
-import { log } from "./server.js";
 
 const CANCEL_MS = 15_000;
 const LOOK_MS = 1000;

@@ -16,7 +16,7 @@ import type {
   WorktreeRef,
 } from "../acpclient/request.js";
 import { failed, type Result } from "../acpclient/result.js";
-import { readRecord, recordFile } from "../acpclient/session/record.js";
+import { RecordKeeper } from "../acpclient/session/record.js";
 import { oneLine } from "../acpclient/text.js";
 import type { Trail } from "../acpclient/turn/trail.js";
 import { applyTree } from "./apply.js";
@@ -61,7 +61,7 @@ export class Stay {
     const isOwn = !named && Boolean(worktree || (options.apply && !around));
     if (!isOwn && !around) return undefined;
     if (isOwn && around) await copyDependencies(around, signal);
-    const id = resume && readRecord(recordFile({ ...process.env, ...env }, agent, resume)).worktreeId;
+    const id = resume && new RecordKeeper({ ...process.env, ...env }, agent).read(resume).worktreeId;
     const order = { ...(worktree as WorktreeOptions), id, cwd, env, agent, task: prompt && oneLine(prompt), signal };
     const checkout = isOwn ? await ownCheckout(order, trail).catch(failingAs("Cannot make a worktree")) : around;
     const stay = new Stay(checkout as Checkout, agent, options, isOwn, trail);

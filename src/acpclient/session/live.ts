@@ -1,15 +1,13 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk/unstable";
 import type { Adapter, Sign, Wire } from "../adapter.js";
 import { type Failure, messageOf, SubagentError, toError } from "../errors.js";
-import type { Usage } from "../events.js";
 import { withinStartLimit } from "../limits.js";
-import { quotaHint } from "../model-failure.js";
 import { projectTop } from "../paths.js";
 import { CANCELLED } from "../permissions/decide.js";
 import { elicit } from "../permissions/elicitation.js";
 import { grantsAnyWork, Policy, rulesOf } from "../permissions/policy.js";
 import { type CheckedSessionOptions, TOOL_SERVER, type TurnRequest, type TurnSettings } from "../request.js";
-import { addUsage, failed, type Result } from "../result.js";
+import { failed, type Result } from "../result.js";
 import { oneLine } from "../text.js";
 import { instructionBlocks, promptBlocks, recap, retelling, roleBlock } from "../turn/blocks.js";
 import type { Meter } from "../turn/budget.js";
@@ -19,13 +17,14 @@ import type { Outcome } from "../turn/rounds.js";
 import { Spending } from "../turn/spending.js";
 import { Transcript } from "../turn/transcript.js";
 import type { TurnIo } from "../turn/turn.js";
-import { modelOf, resetTimeIn, usageOf } from "../turn/usage.js";
+import { modelOf } from "../turn/usage.js";
 import { abortReason, unlessAborted } from "../waiting.js";
 import type { Connection } from "../wire/connection.js";
 import type { Receiver } from "../wire/dispatcher.js";
 import { asString, asWire } from "../wire/values.js";
+import { Books } from "./books.js";
 import { Configuration } from "./configuration.js";
-import { readRecord, recordFile, type SessionRecord, writeRecord } from "./record.js";
+import { RecordKeeper } from "./record.js";
 import { requestSession } from "./request-session.js";
 
 /** How much of a conversation is kept, for an agent that turns out not to resume it. */
@@ -38,6 +37,8 @@ export class LiveSession implements Receiver {
 
   readonly #adapter: Adapter;
   readonly #ledger = new Ledger();
+  readonly #books: Books;
+  readonly #record: RecordKeeper;
   readonly #signs: ((frame: Wire) => Sign | undefined) | undefined;
   #transcript: Transcript;
   #round: Round | undefined;
@@ -45,22 +46,20 @@ export class LiveSession implements Receiver {
   #replaying = false;
   /** A prompt was sent since the last result. */
   #hasPlayed = false;
-  #usageSoFar: Usage | undefined;
-  #quota: Wire = {};
   /** What the agent does not know, or has dropped from its history, to go before the next prompt. */
   #preface: ContentBlock[] = [];
   #history = "";
   #instructions: string | undefined;
   /** The instructions, until a prompt with them has been answered: some agents forget one that fails. */
   #role: ContentBlock[] = [];
-  /** As it is on the disk. */
-  #record: SessionRecord = {};
 
   constructor(
     readonly connection: Connection,
     private readonly options: CheckedSessionOptions,
   ) {
     this.#adapter = connection.launched.adapter;
+    this.#books = new Books(connection);
+    this.#record = new RecordKeeper(connection.launched.site.env, this.#adapter.name);
     this.#signs = this.#adapter.signs?.();
     this.#transcript = this.#newTranscript(this.#policyOf(options), 0);
     this.#instructions = options.instructions;
@@ -78,9 +77,9 @@ export class LiveSession implements Receiver {
     const { connection, options } = this;
     const { spending } = this.#transcript;
     this.#replaying = resume !== undefined;
-    this.#record = resume === undefined ? {} : readRecord(this.#recordFile(resume));
-    this.#instructions ??= this.#record.instructions;
-    spending.costBefore = spending.sessionCost = resume === undefined ? 0 : this.#record.costUsd;
+    const stored = this.#record.read(resume);
+    this.#instructions ??= stored.instructions;
+    spending.costBefore = spending.sessionCost = resume === undefined ? 0 : stored.costUsd;
     const instructions = this.#instructions;
     await requestSession(
       connection,
@@ -133,7 +132,7 @@ export class LiveSession implements Receiver {
     const isUpdate = method === "session/update";
     const frame = isUpdate ? asWire(params.update) : params;
     this.#readSign(frame);
-    if (method === "quota/status_update") this.#quota = params;
+    if (method === "quota/status_update") this.#books.quota = params;
     if (!isUpdate) return;
     this.configuration.observe(frame);
     if (frame.sessionUpdate === "notice") outlet.notice([frame.title, frame.description].filter(asString).join(": "));
@@ -199,9 +198,8 @@ export class LiveSession implements Receiver {
       connection.outlet.notice(`The agent ended its turn before "${oneLine(title)}" did, so that work may be cut off.`);
     }
     transcript.closeOpenCalls();
-    this.#countUsage(round);
     transcript.model ??= modelOf(round.reply);
-    const failure = this.#withinBudget(ending, round.heard.cancelled);
+    const failure = this.#books.closeRound(round, transcript, ending);
     const { answer } = transcript.messages;
     const end = (text: string): string => text.slice(-HISTORY_LENGTH);
     this.#history = end(`${this.#history}User: ${end(prompt)}\n\nYou: ${end(answer)}\n\n`);
@@ -250,7 +248,8 @@ export class LiveSession implements Receiver {
       ...{ agent: this.#adapter.name, sessionId: this.id, changedFiles: [...changedFiles], acted, denials },
       sandbox: sandbox?.kind ?? "none",
     } as Result;
-    const error = violation ?? (failure && this.#withResetTime(sandbox?.explainFailure(failure, "", false) ?? failure));
+    const error =
+      violation ?? (failure && this.#books.withResetTime(sandbox?.explainFailure(failure, "", false) ?? failure));
     return outlet.result(error ? failed(result, error) : result);
   }
 
@@ -273,44 +272,12 @@ export class LiveSession implements Receiver {
     return new Policy({ ...rules, mcpTools }, this.options.cwd, this.connection.launched.protectedPaths);
   }
 
-  #countUsage({ reply, heard }: Round): void {
-    const { spending } = this.#transcript;
-    const { counted, contextUsed } = spending;
-    const stated = usageOf(reply);
-    const own = stated && this.#adapter.cumulativeUsage ? addUsage(stated, this.#usageSoFar, -1) : stated;
-    this.#usageSoFar = stated ?? this.#usageSoFar;
-    const usage = counted ?? (own && own.totalTokens > 0 ? own : undefined);
-    const { agentInfo: agent } = this.connection;
-    const mayBePart = usage && !counted && heard.usedTools;
-    spending.endRound(usage, Boolean(mayBePart && this.#adapter.countsLastCall?.({ usage, agent, contextUsed })));
-  }
-
-  /** An agent that stops at a ceiling of ours reports that as an error of its own. */
-  #withinBudget(ending: Failure | undefined, wasStopped: boolean): Failure | undefined {
-    const { meter, spending } = this.#transcript;
-    const overspent = meter?.book(spending.totals);
-    if (wasStopped) return ending ?? overspent;
-    return ending ? (overspent ?? ending) : meter?.judge(spending.usage);
-  }
-
-  #recordFile(sessionId: string): string {
-    return recordFile(this.connection.launched.site.env, this.#adapter.name, sessionId);
-  }
-
   #remember(): void {
     const costUsd = this.#transcript.spending.sessionCost || undefined;
-    const record = { instructions: this.#instructions, costUsd, worktreeId: this.options.place?.id };
-    if (JSON.stringify(record) === JSON.stringify(this.#record)) return;
-    this.#record = record;
     try {
-      writeRecord(this.#recordFile(this.id), record);
+      this.#record.write(this.id, { instructions: this.#instructions, costUsd, worktreeId: this.options.place?.id });
     } catch (error) {
       this.connection.outlet.notice(`A resume will not know this session's instructions and cost: ${messageOf(error)}`);
     }
-  }
-
-  #withResetTime(failure: Failure): Failure {
-    const resetAt = failure.code === "quota" && !failure.resetAt && resetTimeIn(this.#quota);
-    return resetAt ? { ...failure, resetAt, hint: quotaHint(resetAt) } : failure;
   }
 }

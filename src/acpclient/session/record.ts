@@ -15,13 +15,35 @@ export interface SessionRecord {
   worktreeId?: string;
 }
 
-export function recordFile(env: Env, agent: string, sessionId: string): string {
-  const name = createHash("sha256").update(`${agent}\0${sessionId}`).digest("hex").slice(0, 32);
-  return inHome(env, `.local/state/acp-subagents/sessions/${name}.json`);
+/** Keeps the record of one agent's session, and writes it only when it has changed. */
+export class RecordKeeper {
+  #stored: SessionRecord = {};
+
+  constructor(
+    private readonly env: Env,
+    private readonly agent: string,
+  ) {}
+
+  /** Without an id the session is new, and its record empty. */
+  read(sessionId: string | undefined): SessionRecord {
+    this.#stored = sessionId === undefined ? {} : readRecord(this.#fileOf(sessionId));
+    return this.#stored;
+  }
+
+  write(sessionId: string, record: SessionRecord): void {
+    if (JSON.stringify(record) === JSON.stringify(this.#stored)) return;
+    this.#stored = record;
+    writePrivateFile(this.#fileOf(sessionId), JSON.stringify({ format: 1, ...record }));
+  }
+
+  #fileOf(sessionId: string): string {
+    const name = createHash("sha256").update(`${this.agent}\0${sessionId}`).digest("hex").slice(0, 32);
+    return inHome(this.env, `.local/state/acp-subagents/sessions/${name}.json`);
+  }
 }
 
 /** A record that is missing or damaged is empty. */
-export function readRecord(file: string): SessionRecord {
+function readRecord(file: string): SessionRecord {
   try {
     const { instructions, costUsd, worktreeId } = asWire(JSON.parse(readFileSync(file, "utf8")));
     return {
@@ -32,8 +54,4 @@ export function readRecord(file: string): SessionRecord {
   } catch {
     return {};
   }
-}
-
-export function writeRecord(file: string, record: SessionRecord): void {
-  writePrivateFile(file, JSON.stringify({ format: 1, ...record }));
 }

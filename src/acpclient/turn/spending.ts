@@ -18,11 +18,13 @@ export class Spending {
   #earlierContexts = 0;
   #hasCalledAgain = false;
 
-  /** Agents state the cost of the whole session. `costBefore` is that at the turn's start, if it is known. */
-  constructor(
-    public costBefore: number | undefined,
-    public sessionCost = costBefore,
-  ) {}
+  /** Agents state the cost of the whole session. */
+  sessionCost: number | undefined;
+
+  /** `costBefore` is the session's cost at the turn's start, if it is known. */
+  constructor(public costBefore: number | undefined) {
+    this.sessionCost = costBefore;
+  }
 
   /** This round's model calls, if the agent tells of each. It may do so in both ways. */
   get counted(): Usage | undefined {
